@@ -1,0 +1,1 @@
+"""What every result offers: records, options, errors and the saved format."""

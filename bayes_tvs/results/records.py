@@ -1,0 +1,107 @@
+"""The small records that results carry, so that the terminal, JSON and reports say the same thing."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from bayes_tvs.results.options import Options
+
+Verdict = Literal["ok", "info", "caution", "alert"]
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "pymc", "nutpie", "arviz")
+
+
+@dataclass(frozen=True)
+class Check:
+    """One finding about a result, in plain words.
+
+    An ``alert`` means that the numbers cannot be taken at face value; it is printed before any of them.
+    A ``caution`` qualifies the answer and is printed after it. ``ok`` and ``info`` appear in the report.
+    """
+
+    name: str
+    verdict: Verdict
+    text: str
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """How the sampler did. ``sampling_cpu_seconds`` counts warm-up and every retry."""
+
+    max_rhat: float | None = None
+    min_ess: float | None = None
+    divergences: int | None = None
+    sampling_cpu_seconds: float | None = None
+    passed: bool = True
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a result was made from: enough to repeat it."""
+
+    input_digest: str | None = None
+    inputs: tuple[str, ...] = ()
+    options: dict[str, Any] = field(default_factory=dict)
+    priors: dict[str, str] = field(default_factory=dict)
+    seed: int | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, options: Options, *, inputs: Iterable[Any] = (), priors: Mapping[str, str] | None = None
+    ) -> Self:
+        """Record the options and digest the inputs: paths, DataFrames, arrays or None.
+
+        Options that hold a path count as inputs without being listed.
+        """
+        named = [value for _, value in options if isinstance(value, Path)]
+        sources = [source for source in (*inputs, *named) if source is not None]
+        return cls(
+            input_digest=_digest(sources) if sources else None,
+            inputs=tuple(dict.fromkeys(str(s) for s in sources if isinstance(s, str | Path))),
+            options=json.loads(json.dumps(_plain(options), default=_describe)),
+            priors=dict(priors or {}),
+            seed=options.seed,
+            versions={
+                "python": sys.version.split()[0],
+                "bayes_tvs": version("bayes-tvs"),
+                **{name: version(name) for name in _LIBRARIES},
+            },
+        )
+
+
+def _plain(options: Any) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in type(options).model_fields}
+
+
+def _describe(value: Any) -> Any:
+    if hasattr(type(value), "model_fields"):
+        return _plain(value)
+    return str(value) if isinstance(value, Path) else f"<{type(value).__name__}>"
+
+
+def _digest(sources: list[Any]) -> str:
+    import numpy as np
+    import pandas as pd
+
+    total = hashlib.sha256()
+    for source in sources:
+        if isinstance(source, str | Path):
+            path = Path(source)
+            for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+                if file.is_file():
+                    with file.open("rb") as stream:
+                        hashlib.file_digest(stream, lambda: total)
+        elif isinstance(source, pd.DataFrame):
+            total.update(repr(list(source.columns)).encode())
+            total.update(pd.util.hash_pandas_object(source, index=False).to_numpy().tobytes())
+        elif isinstance(source, np.ndarray) and source.dtype != object:
+            total.update(np.ascontiguousarray(source).data)
+        else:
+            total.update(repr(source).encode())
+    return f"sha256:{total.hexdigest()}"

@@ -1,0 +1,49 @@
+"""How numbers and lists are written in sentences and tables."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+
+def number(value: Any) -> str:
+    """A number to about three figures; a missing one is empty."""
+    if value is None or math.isnan(value):
+        return ""
+    size = abs(value)
+    if math.isinf(size):
+        return "∞" if value > 0 else "-∞"
+    if 0 < size < 0.01:
+        return f"{value:.2g}"
+    return f"{value:,.{3 if size < 10 else 1 if size < 1000 else 0}f}"
+
+
+def percent(probability: Any) -> str:
+    """A probability as a percentage that never rounds to an unearned 0% or 100%."""
+    value = 100 * float(probability)
+    if math.isnan(value):
+        return "undefined"
+    if 0 < value < 0.05:
+        return "under 0.1%"
+    if 99.95 <= value < 100:
+        return "over 99.9%"
+    digits = 1 if min(value, 100 - value) < 9.95 else 0
+    return f"{round(value, digits):g}%"
+
+
+def percent_range(median: Any, lower: Any, upper: Any) -> str:
+    """``12% (5% to 30%)``, or only the first figure where there are no limits."""
+    limits = "" if math.isnan(lower) else f" ({percent(lower)} to {percent(upper)})"
+    return percent(median) + limits
+
+
+def count(n: int, singular: str, plural: str | None = None) -> str:
+    """``1 study`` or ``2,581 people``."""
+    return f"{n:,} {singular if n == 1 else plural or singular + 's'}"
+
+
+def listing(names: Iterable[Any], most: int = 8) -> str:
+    """``a, b and c``, shortened after ``most`` names."""
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
