@@ -1,0 +1,1 @@
+"""The likelihood ratio for aberrant responding, person fit, simulation and detection rates."""
