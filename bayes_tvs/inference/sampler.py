@@ -1,0 +1,140 @@
+"""Compile a model once, then sample it with nutpie as often as needed, with checks and retries."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+import nutpie
+import xarray as xr
+
+from bayes_tvs.inference.convergence import MAX_RHAT, describe, diagnose
+from bayes_tvs.inference.options import MOST_DRAWS, SamplerOptions
+from bayes_tvs.results.errors import TvsError
+from bayes_tvs.results.progress import progress
+from bayes_tvs.results.records import Check, Diagnostics
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+Adaptation = Literal["diag", "draw_diag", "low_rank"]
+_STATISTICS = ["diverging", "energy", "logp", "depth", "maxdepth_reached", "n_steps", "step_size"]
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """The last run's draws, its figures, and a check that is an alert where it failed."""
+
+    idata: xr.DataTree
+    diagnostics: Diagnostics
+    check: Check
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A compiled model: any of nutpie's, or one made by `compile`."""
+
+    compiled: Any
+    adaptation: Adaptation = "diag"
+
+    @classmethod
+    def compile(cls, model: "pm.Model", *, adaptation: Adaptation = "diag", **settings: Any) -> Self:
+        """Compile a PyMC model.
+
+        ``settings`` go to `nutpie.compile_pymc_model`: ``var_names`` (what to store), ``initial_points``
+        and ``jitter_rvs`` (an empty set starts exactly at the initial points).
+        """
+        import pytensor
+
+        # The density is compiled by numba whatever the mode. Starting points are needed a few times only,
+        # so they run as plain Python, which also needs no C compiler.
+        # Fast maths rounds differently in fresh and in cached code, so that a seed would not repeat.
+        flags = pytensor.config.change_flags(mode="FAST_COMPILE", cxx="", numba__fastmath=False)
+        with progress("Compiling the model"), flags, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Loop fusion failed")
+            return cls(nutpie.compile_pymc_model(model, **settings), adaptation)
+
+    def with_data(self, **arrays: Any) -> Self:
+        """The same compiled code on new values of its `pm.Data`. No stored variable may change its shape."""
+        return replace(self, compiled=self.compiled.with_data(**arrays))
+
+    def run(self, options: SamplerOptions, label: str = "Sampling") -> xr.DataTree:
+        """One unchecked run, with the groups ``posterior`` and ``sample_stats``."""
+        with progress(label, options.chains * (options.tune + options.draws)) as advance:
+            try:
+                # Not blocking, because nutpie's own wait turns Ctrl-C into a short run that looks whole.
+                running = nutpie.sample(
+                    self.compiled,
+                    draws=options.draws,
+                    tune=options.tune,
+                    chains=options.chains,
+                    seed=options.seed,
+                    target_accept=options.target_accept,
+                    adaptation=self.adaptation,
+                    save_warmup=False,
+                    progress_bar=False,
+                    progress_callback=lambda chains: advance(sum(c.finished_draws for c in chains)),
+                    blocking=False,
+                )
+                idata = running.wait()
+            except RuntimeError as error:
+                raise TvsError(f"The sampler could not run: {str(error).splitlines()[0]}") from error
+        # nutpie's other statistics are about warm-up, and one holds objects that netCDF cannot store.
+        idata["sample_stats"] = idata["sample_stats"].to_dataset()[_STATISTICS]
+        return idata
+
+    def sample(
+        self,
+        options: SamplerOptions,
+        *,
+        watch: Sequence[str] | None = None,
+        derive: Callable[[xr.Dataset], Mapping[str, xr.DataArray] | xr.Dataset] | None = None,
+        label: str = "Sampling",
+    ) -> Sampled:
+        """Sample until the checks pass or the retries run out.
+
+        Parameters
+        ----------
+        options
+            The first run's settings. A retry takes smaller steps after divergences and more draws after a
+            high R-hat or a low effective sample size.
+        watch
+            The variables whose R-hat and ESS are checked; by default all.
+        derive
+            Computes more variables from the posterior. They are stored in it and may be watched.
+        label
+            The text beside the progress bar.
+        """
+        spent, settings = 0.0, options
+        for run in range(1, options.retries + 2):
+            started = time.process_time()
+            idata = self.run(settings, label if run == 1 else f"{label}, run {run}")
+            spent += time.process_time() - started
+            posterior = idata["posterior"].to_dataset()
+            if derive is not None:
+                idata["posterior"] = posterior = posterior.assign(derive(posterior))
+            watched = [posterior[name] for name in watch or posterior.data_vars]
+            found = diagnose(watched, idata["sample_stats"]["diverging"], options.min_ess)
+            if found.passed and not found.divergences:
+                break
+            settings = _harder(settings, found, most_draws=min(8 * options.draws, MOST_DRAWS))
+        found = replace(found, sampling_cpu_seconds=spent)
+        return Sampled(idata, found, describe(found, options.min_ess, run))
+
+
+def _harder(last: SamplerOptions, found: Diagnostics, most_draws: int) -> SamplerOptions:
+    mixed = found.max_rhat is not None and found.max_rhat <= MAX_RHAT
+    shortfall = last.min_ess / max(found.min_ess or 0, 1)
+    growth = max(1.5 * shortfall if shortfall > 1 else 1, 1 if mixed else 2)
+    finer = bool(found.divergences) or not mixed
+    return last.model_copy(
+        update={
+            "draws": min(math.ceil(last.draws * min(growth, 4)), most_draws),
+            "tune": math.ceil(last.tune * 1.5) if finer else last.tune,
+            "target_accept": 1 - (1 - last.target_accept) / 4 if finer else last.target_accept,
+            "seed": int(np.random.default_rng(last.seed).integers(2**32)),
+        }
+    )
