@@ -3,6 +3,8 @@
 Parts are named and not imported, so that listing the analyses loads nothing heavy.
 """
 
+import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -14,20 +16,31 @@ class Analysis:
 
     ``options`` names its options class and ``result`` its result class. ``prepare`` names a function of the
     input and the options that reads and checks, and returns a `Job`. ``bayes_tvs.reports.<name>`` has its
-    ``sections``.
+    ``sections``. ``feeds`` is the table that stands for the result when a spec names it as an input.
     """
 
     name: str
+    title: str
     help: str
     options: str
     prepare: str
     result: str
     source: str | None
     needs_source: bool = True
+    feeds: str | None = None
 
     def part(self, name: Literal["options", "prepare", "result"]) -> Any:
         """Import one part."""
         return resolve_name(f"bayes_tvs.{getattr(self, name)}")
+
+    def option_groups(self) -> dict[str, dict[str, Any]]:
+        """The option fields under the name of the class that declares them, its own first."""
+        options = self.part("options")
+        groups: dict[str, dict[str, Any]] = {base.__name__: {} for base in options.__mro__}
+        for name, field in options.model_fields.items():
+            owner = next(base for base in options.__mro__ if name in inspect.get_annotations(base))
+            groups[owner.__name__][name] = field
+        return {name: fields for name, fields in groups.items() if fields}
 
 
 _ANSWERS = "Answer sheets: one row for each examinee, or one for each answer."
@@ -37,6 +50,7 @@ ANALYSES = {
     for analysis in (
         Analysis(
             "summary",
+            "Test Validation Summary",
             "A Test Validation Summary from counts, rates or a manual's table of cuts.",
             "accuracy.options:SummaryOptions",
             "accuracy.summary:prepare",
@@ -46,6 +60,7 @@ ANALYSES = {
         ),
         Analysis(
             "pool",
+            "Pooled Test Validation Summary",
             "Pool studies, even ones whose base rates are only guessed.",
             "pooling.options:PoolOptions",
             "pooling.api:prepare",
@@ -54,6 +69,7 @@ ANALYSES = {
         ),
         Analysis(
             "cuts",
+            "Accuracy at each cut",
             "Accuracy at any cut, from studies with several cut-offs or from raw scores.",
             "thresholds.options:CutsOptions",
             "thresholds.api:prepare",
@@ -62,6 +78,7 @@ ANALYSES = {
         ),
         Analysis(
             "latent",
+            "Accuracy without a gold standard",
             "Accuracy and base rates where there is no gold standard.",
             "latent.options:LatentOptions",
             "latent.api:prepare",
@@ -70,6 +87,7 @@ ANALYSES = {
         ),
         Analysis(
             "combine",
+            "Several tests on one person",
             "Several tests on one person, allowing for their correlation.",
             "accuracy.options:CombineOptions",
             "accuracy.combine:prepare",
@@ -78,6 +96,7 @@ ANALYSES = {
         ),
         Analysis(
             "case",
+            "One person's test result",
             "One page on one person's result.",
             "accuracy.options:CaseOptions",
             "accuracy.case:prepare",
@@ -86,6 +105,7 @@ ANALYSES = {
         ),
         Analysis(
             "calibrate",
+            "Item calibration",
             "Item parameters and curves, as posteriors, from answer sheets.",
             "calibration.options:CalibrateOptions",
             "calibration.api:prepare",
@@ -94,6 +114,7 @@ ANALYSES = {
         ),
         Analysis(
             "score",
+            "Appropriateness scores",
             "Each examinee's likelihood ratio for cheating or faking, with lz, lz* and F2.",
             "scoring.options:ScoreOptions",
             "scoring.score:prepare",
@@ -102,6 +123,7 @@ ANALYSES = {
         ),
         Analysis(
             "explain",
+            "One examinee's answers",
             "One examinee's answers, item by item.",
             "scoring.options:ExplainOptions",
             "scoring.explain:prepare",
@@ -110,15 +132,18 @@ ANALYSES = {
         ),
         Analysis(
             "simulate",
+            "Simulated answer sheets",
             "Simulated answer sheets, normal and aberrant.",
             "scoring.options:SimulateOptions",
             "scoring.simulate:prepare",
             "scoring.simulate:Simulation",
             None,
             needs_source=False,
+            feeds="answers",
         ),
         Analysis(
             "evaluate",
+            "Detection rates",
             "Each index's cuts, detection rates and Test Validation Summary, by simulation.",
             "scoring.options:EvaluateOptions",
             "scoring.evaluate:prepare",
@@ -128,6 +153,7 @@ ANALYSES = {
         ),
         Analysis(
             "screen",
+            "Screening for aberrant answer sheets",
             "The share of aberrant examinees, each one's probability and a retest list.",
             "screening.options:ScreenOptions",
             "screening.api:prepare",
@@ -136,3 +162,8 @@ ANALYSES = {
         ),
     )
 }
+
+
+def analysis_for(kind: str, options: Mapping[str, Any]) -> Analysis:
+    """The analysis that runs these options: asking `pool` for a cut means the model of several cut-offs."""
+    return ANALYSES["cuts" if kind == "pool" and options.get("cut") else kind]

@@ -26,9 +26,13 @@ def interval(draws: NDArray[Any], ci_prob: float) -> NDArray[np.float64]:
         value = draws[..., 0].astype(float)
         return np.stack([value, np.full_like(value, np.nan), np.full_like(value, np.nan)])
     tail = (1 - ci_prob) / 2
-    # NumPy's vectorised sort beats the partition inside `quantile`, which is then nearly free.
+    # Hazen's quantiles from a vectorised sort, which is several times faster than `np.quantile`.
     ordered = np.sort(draws, axis=-1)
-    return np.quantile(ordered, [0.5, tail, 1 - tail], axis=-1, method="hazen", overwrite_input=True)
+    ranks = (np.array([0.5, tail, 1 - tail]) * draws.shape[-1] - 0.5).clip(0, draws.shape[-1] - 1)
+    below, above = ordered[..., np.floor(ranks).astype(int)], ordered[..., np.ceil(ranks).astype(int)]
+    with np.errstate(invalid="ignore"):
+        between = np.where(below == above, below, (1 - ranks % 1) * below + ranks % 1 * above)
+    return np.moveaxis(np.where(np.isnan(ordered[..., -1:]), np.nan, between), -1, 0)
 
 
 def pool_chains(draws: xr.DataArray) -> xr.DataArray:
@@ -57,9 +61,11 @@ class Posterior:
         draws = pool_chains(self.draws)
         values = draws.to_numpy().astype(float)
         median, lower, upper = interval(values, self.ci_prob)
-        sd = values.std(axis=-1, ddof=1) if values.shape[-1] > 1 else np.full_like(median, np.nan)
+        with np.errstate(invalid="ignore"):
+            spread = np.stack([values.std(axis=-1), lower, upper])
+        known = (values == values[..., :1]).all(axis=-1)
         return xr.DataArray(
-            np.stack([median, values.mean(axis=-1), sd, lower, upper]),
+            np.stack([median, values.mean(axis=-1), *np.where(known, np.nan, spread)]),
             dims=("statistic", *draws.dims[:-1]),
             coords={**draws.coords, "statistic": list(STATISTICS)},
         )

@@ -52,9 +52,7 @@ class Provenance:
     versions: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, options: Options, *, inputs: Iterable[Any] = (), priors: Mapping[str, str] | None = None
-    ) -> Self:
+    def of(cls, options: Options, *, inputs: Iterable[Any] = (), priors: Mapping[str, str] | None = None) -> Self:
         """Record the options and digest the inputs: paths, DataFrames, arrays or None.
 
         Options that hold a path count as inputs without being listed.

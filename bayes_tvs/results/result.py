@@ -12,7 +12,7 @@ import xarray as xr
 from bayes_tvs.results.options import CI_PROB
 from bayes_tvs.results.posterior import ESTIMATE_COLUMNS
 from bayes_tvs.results.records import Check, Diagnostics, Provenance, Verdict
-from bayes_tvs.results.text import number
+from bayes_tvs.results.text import as_text
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -60,7 +60,7 @@ class Result:
 
         if isinstance(source, Result):
             return cls(**{f.name: getattr(source, f.name) for f in fields(Result)})
-        return cls(**read_fields(Path(source)))
+        return cls(**read_fields(source))
 
     @property
     def ci_prob(self) -> float:
@@ -92,11 +92,11 @@ class Result:
         return [*self.findings("alert"), *self.answer(), *self.findings("caution")]
 
     def __repr__(self) -> str:
-        table = self.summary().to_string(index=False, float_format=number, na_rep="", max_rows=40)
+        table = as_text(self.summary()).to_string(index=False, max_rows=40)
         return "\n".join([*self._sentences(), "", table])
 
     def _repr_html_(self) -> str:
-        table = self.summary().to_html(index=False, float_format=number, na_rep="", max_rows=40, border=0)
+        table = as_text(self.summary()).to_html(index=False, max_rows=40, border=0)
         text = "".join(f"<p>{escape(sentence)}</p>" for sentence in self._sentences())
         # The classes stop Jupyter from typesetting a name such as $x_$.
         return f'<div class="tex2jax_ignore mathjax_ignore">{text}{table}</div>'

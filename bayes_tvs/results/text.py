@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def number(value: Any) -> str:
@@ -47,3 +50,22 @@ def listing(names: Iterable[Any], most: int = 8) -> str:
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def as_text(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """A table's cells as they are shown. Whole-number columns keep their digits, and missing cells are empty."""
+    shown = frame.astype(object)
+    for position, (name, column) in enumerate(frame.items()):
+        known = column.dropna()
+        if column.dtype.kind == "b":
+            write: Any = {True: "yes", False: "no"}.get
+        elif column.dtype.kind == "f" and (name == "cut" or (known % 1 == 0).all()):
+            write = "{:.10g}".format if name != "cut" else "{:.6g}".format
+        else:
+            write = _cell
+        shown.isetitem(position, column.astype(object).map(write, na_action="ignore").fillna("").astype(object))
+    return shown
+
+
+def _cell(value: Any) -> str:
+    return number(value) if isinstance(value, float) else str(value)

@@ -1,0 +1,7 @@
+"""``python -m bayes_tvs`` is the same as ``bayes-tvs``."""
+
+import sys
+
+from bayes_tvs.cli.main import main
+
+sys.exit(main())

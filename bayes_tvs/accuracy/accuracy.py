@@ -1,0 +1,293 @@
+"""`Accuracy`, the object that every route ends in and every summary starts from."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_tvs.accuracy import formulas
+from bayes_tvs.accuracy.inputs import Counts, NormalScores, Rates
+from bayes_tvs.accuracy.local import LocalBaseRate, local_base_rate
+from bayes_tvs.accuracy.one_sample import jeffreys_rate, normal_tail, stratified_uniforms
+from bayes_tvs.accuracy.options import parse_local
+from bayes_tvs.results.errors import InputError
+from bayes_tvs.results.options import CI_PROB, SEED, Options
+from bayes_tvs.results.posterior import LABELS, Posterior, pool_chains
+from bayes_tvs.results.text import listing, number
+
+DIMS = ("setting", *LABELS)
+
+
+class Accuracy:
+    """A joint posterior over a test's false-positive rate (FPR) and true-positive rate (TPR).
+
+    Parameters
+    ----------
+    fpr, tpr
+        Draws, along ``draw`` (and perhaps ``chain``), and optionally by ``setting``, ``group``, ``test`` and
+        ``cut``. A plain array is taken as draws, and one draw as a known value.
+    ci_prob
+        Probability of the equal-tailed intervals.
+
+    Examples
+    --------
+    >>> sirs = Accuracy.from_counts(tp=100, fn=106, fp=1, tn=196)
+    >>> round(sirs.ppp(0.01).median, 2)
+    0.45
+    """
+
+    def __init__(self, fpr: Any, tpr: Any, *, ci_prob: float = CI_PROB) -> None:
+        self.ci_prob = Options(ci_prob=ci_prob).ci_prob
+        both = xr.broadcast(_as_draws(fpr, "fpr"), _as_draws(tpr, "tpr"))
+        self.draws = xr.Dataset({"fpr": both[0], "tpr": both[1]}).transpose(*DIMS, "draw", missing_dims="ignore")
+        self.means = self.draws.mean("draw")
+        if {"average", "new"} <= set(self.labels("setting")):
+            # Both estimate one mean, but the average carries none of the noise of drawing new settings.
+            average = self.means.sel(setting="average", drop=True)
+            self.means = self.means.where(self.means["setting"] != "new", average)
+
+    @classmethod
+    def from_counts(cls, *, tp: int, fn: int, fp: int, tn: int, ci_prob: float = CI_PROB, seed: int = SEED) -> Self:
+        """From a 2x2 table, with Jeffreys priors."""
+        return cls.from_rates(**Counts(tp=tp, fn=fn, fp=fp, tn=tn).rates.model_dump(), ci_prob=ci_prob, seed=seed)
+
+    @classmethod
+    def from_rates(cls, *, ci_prob: float = CI_PROB, seed: int = SEED, **rates: Any) -> Self:
+        """From ``tpr`` (or ``sensitivity``) and ``fpr`` (or ``specificity``).
+
+        With ``n_with`` and ``n_without`` the rates get Jeffreys posteriors; without them they are taken as
+        exact, and nothing has an interval.
+        """
+        given = Rates(**rates)
+        fpr, tpr = given.pair
+        if given.n_with is None or given.n_without is None:
+            return cls(fpr, tpr, ci_prob=ci_prob)
+        rng = np.random.default_rng(seed)
+        return cls(
+            jeffreys_rate(fpr * given.n_without, given.n_without, stratified_uniforms(rng)),
+            jeffreys_rate(tpr * given.n_with, given.n_with, stratified_uniforms(rng)),
+            ci_prob=ci_prob,
+        )
+
+    @classmethod
+    def from_normal(
+        cls, *, cut: float | Sequence[float], ci_prob: float = CI_PROB, seed: int = SEED, **groups: Any
+    ) -> Self:
+        """From ``mean_with``, ``sd_with``, ``mean_without`` and ``sd_without`` of normal scores.
+
+        A score is positive on the side of the cut where the group with the condition has its mean.
+        ``n_with`` and ``n_without`` make the means and SDs uncertain.
+        """
+        given = NormalScores(cut=np.atleast_1d(cut).tolist(), **groups)
+        cuts, rng, low = (
+            np.unique(given.cut),
+            np.random.default_rng(seed),
+            given.mean_with < given.mean_without,
+        )
+        fpr = normal_tail(given.mean_without, given.sd_without, given.n_without, cuts, low=low, rng=rng)
+        tpr = normal_tail(given.mean_with, given.sd_with, given.n_with, cuts, low=low, rng=rng)
+        by_cut = (xr.DataArray(rate, dims=("cut", "draw"), coords={"cut": cuts}) for rate in (fpr, tpr))
+        accuracy = cls(*by_cut, ci_prob=ci_prob)
+        return accuracy.sel(cut=cuts[0]) if np.ndim(cut) == 0 else accuracy
+
+    @property
+    def fpr(self) -> Posterior:
+        """The false-positive rate."""
+        return self._apply(lambda fpr, tpr: fpr)
+
+    @property
+    def tpr(self) -> Posterior:
+        """The true-positive rate."""
+        return self._apply(lambda fpr, tpr: tpr)
+
+    sensitivity = tpr
+
+    @property
+    def specificity(self) -> Posterior:
+        """One minus the FPR."""
+        return self._apply(lambda fpr, tpr: 1 - fpr)
+
+    @property
+    def lr_positive(self) -> Posterior:
+        """TPR / FPR."""
+        return self._apply(formulas.lr_positive)
+
+    @property
+    def lr_negative(self) -> Posterior:
+        """(1 - TPR) / (1 - FPR)."""
+        return self._apply(formulas.lr_negative)
+
+    @property
+    def diagnostic_odds_ratio(self) -> Posterior:
+        """The ratio of the two likelihood ratios."""
+        return self._apply(formulas.diagnostic_odds_ratio)
+
+    @property
+    def break_even(self) -> Posterior:
+        """The base rate at which PPP reaches one half: FPR / (FPR + TPR)."""
+        return self._apply(formulas.break_even)
+
+    @property
+    def npp_at_break_even(self) -> Posterior:
+        """NPP at the break-even base rate."""
+        return self._apply(lambda fpr, tpr: formulas.npp(fpr, tpr, formulas.break_even(fpr, tpr)))
+
+    def ppp(self, base_rate: Any) -> Posterior:
+        """Positive predictive power, BR·TPR / PPL. For one person, use `probability` and not its median."""
+        return self._apply(formulas.ppp, _as_base_rate(base_rate))
+
+    def npp(self, base_rate: Any) -> Posterior:
+        """Negative predictive power, (1 - BR)(1 - FPR) / (1 - PPL)."""
+        return self._apply(formulas.npp, _as_base_rate(base_rate))
+
+    def ppl(self, base_rate: Any) -> Posterior:
+        """The share who test positive, FPR + BR(TPR - FPR)."""
+        return self._apply(formulas.ppl, _as_base_rate(base_rate))
+
+    ppv = ppp
+    npv = npp
+
+    def probability(self, base_rate: Any, result: Literal["positive", "negative"] = "positive") -> Any:
+        """The probability that one person with this result has the condition.
+
+        For a positive result this is E[BR·TPR] / E[PPL]: the result is itself evidence about the rates,
+        which the median PPP ignores. Of several settings it uses a new one.
+        """
+        if result not in ("positive", "negative"):
+            raise InputError(f"The result is {result!r}.", "Write 'positive' or 'negative'.")
+        means = self.in_new_setting().means
+        at = means["fpr"], means["tpr"], _as_base_rate(base_rate)
+        value = formulas.ppp(*at) if result == "positive" else 1 - formulas.npp(*at)
+        return value if value.ndim else float(value)
+
+    def base_rate(self, *, positives: int, n: int, seed: int = SEED) -> LocalBaseRate:
+        """The base rate of a new setting where ``positives`` of ``n`` people tested positive.
+
+        The prior is uniform, and the count updates FPR and TPR too.
+        """
+        try:
+            positives, n = parse_local(f"{positives}/{n}")
+        except ValueError as error:
+            raise InputError(f"The count is {positives} of {n}: {error}.") from None
+        for name in ("test", "cut"):
+            if len(self.labels(name)) > 1:
+                raise InputError(
+                    f"A count of positives belongs to one {name}, but there are {listing(self.labels(name))}.",
+                    f"Choose the {name} it was counted at.",
+                )
+        return local_base_rate(self.in_new_setting().draws, positives, n, self.ci_prob, seed)
+
+    prevalence = base_rate
+
+    def chance_of_ppp(self, wanted: float, base_rate: float) -> xr.DataArray:
+        """The posterior probability that PPP reaches ``wanted``. Of several settings it uses a new one."""
+        return (self.in_new_setting().ppp(base_rate).draws >= wanted).mean("draw")
+
+    def lowest_cut(self, *, ppp: float, base_rate: float, certainty: float = 0.9) -> Any:
+        """The most lenient cut whose PPP reaches ``ppp`` with probability ``certainty``, or None.
+
+        Where low scores are positive, as on the TOMM, the most lenient cut is the highest number.
+        """
+        chance = self.chance_of_ppp(ppp, base_rate)
+        chance = chance.squeeze([name for name in chance.dims if name != "cut" and chance.sizes[name] == 1])
+        if chance.dims != ("cut",):
+            raise InputError("Choosing a cut needs one test's cuts.", "Select one group and test with `sel`.")
+        means = self.in_new_setting().means
+        leniency = (means["fpr"] + means["tpr"]).to_numpy().ravel()
+        reaching = np.flatnonzero(chance.to_numpy() >= certainty)
+        return self.labels("cut")[reaching[leniency[reaching].argmax()]] if len(reaching) else None
+
+    def difference(self, other: "Accuracy", rate: Literal["fpr", "tpr"] = "fpr", *, seed: int = SEED) -> Posterior:
+        """This study's rate minus another's, the two being independent."""
+        rng = np.random.default_rng(seed)
+        size = max(self.draws.sizes["draw"], other.draws.sizes["draw"])
+        ours, theirs = (
+            study.draws[rate].reset_coords(drop=True).isel(draw=rng.permutation(size) % study.draws.sizes["draw"])
+            for study in (self, other)
+        )
+        return Posterior(ours - theirs, self.ci_prob)
+
+    def labels(self, name: str) -> list[Any]:
+        """The settings, groups, tests or cuts that the draws vary by; empty if they do not."""
+        return self.draws[name].to_numpy().tolist() if name in self.draws.dims else []
+
+    def sel(self, **labels: Any) -> Self:
+        """Select by ``setting``, ``group``, ``test`` or ``cut``: one label, or a list of them."""
+        chosen = {
+            name: [self._position(name, one) for one in label]
+            if isinstance(label, list)
+            else self._position(name, label)
+            for name, label in labels.items()
+            if not (name in self.draws.coords and not self.labels(name) and _same(self.draws[name].item(), label))
+        }
+        selected = copy.copy(self)
+        selected.draws, selected.means = self.draws.isel(chosen), self.means.isel(chosen)
+        return selected
+
+    def in_new_setting(self) -> Self:
+        """The accuracy that applies to someone in a setting that has not been studied."""
+        settings = self.labels("setting")
+        return self.sel(setting="new" if "new" in settings else settings[0]) if settings else self
+
+    def curves(self, over: Sequence[str] = LABELS) -> Iterator[tuple[dict[str, Any], Self]]:
+        """Each combination of group, test and cut that has rates, with its labels and its own accuracy."""
+        names = [name for name in over if self.labels(name)]
+        for combination in product(*map(self.labels, names)):
+            labels = dict(zip(names, combination, strict=True))
+            curve = self.sel(**labels)
+            if np.isfinite(curve.means["fpr"].to_numpy()).any():
+                yield labels, curve
+
+    def summary(self) -> pd.DataFrame:
+        """FPR and TPR with their intervals."""
+        tables = [getattr(self, name).table().assign(name=name) for name in ("fpr", "tpr")]
+        return pd.concat(tables).dropna(subset="median").set_index("name").reset_index()
+
+    def __repr__(self) -> str:
+        return self.summary().to_string(index=False, float_format=number, na_rep="")
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html(index=False, float_format=number, na_rep="", border=0)
+
+    def _apply(self, formula: Callable[..., xr.DataArray], *more: Any) -> Posterior:
+        return Posterior(formula(self.draws["fpr"], self.draws["tpr"], *more), self.ci_prob)
+
+    def _position(self, name: str, label: Any) -> int:
+        labels = self.labels(name)
+        if label in labels:
+            return labels.index(label)
+        for position, candidate in enumerate(labels):
+            if _same(candidate, label):
+                return position
+        remedy = f"Choose from {listing(labels, 20)}." if labels else f"It does not vary by {name}; leave that out."
+        raise InputError(f"The result has no {name} {label!r}.", remedy)
+
+
+def _same(ours: Any, typed: Any) -> bool:
+    try:
+        return bool(np.isclose(float(ours), float(typed), rtol=1e-9, atol=0))
+    except (TypeError, ValueError):
+        return str(ours).replace(" ", "").casefold() == str(typed).replace(" ", "").casefold()
+
+
+def _as_draws(rate: Any, name: str) -> xr.DataArray:
+    draws = rate if isinstance(rate, xr.DataArray) else xr.DataArray(np.ravel(rate), dims="draw")
+    if unknown := set(draws.dims) - {*DIMS, "chain", "draw"}:
+        raise InputError(f"The {name} draws vary by {listing(unknown)}.", f"They may vary by {listing(DIMS)}.")
+    draws = pool_chains(draws.drop_vars([c for c in draws.coords if c not in DIMS])).astype(float)
+    if ((draws < 0) | (draws > 1)).any():
+        raise InputError(f"Some {name} values lie outside 0 to 1.", "Give proportions, not percentages.")
+    return draws
+
+
+def _as_base_rate(base_rate: Any) -> Any:
+    values = np.asarray(base_rate, dtype=float)
+    if not ((values >= 0) & (values <= 1)).all():
+        raise InputError(f"The base rate is {base_rate}.", "Give a proportion from 0 to 1, such as 0.1 for 10%.")
+    if isinstance(base_rate, xr.DataArray):
+        return base_rate
+    return xr.DataArray(values, dims="base_rate", coords={"base_rate": values}) if values.ndim else float(values)

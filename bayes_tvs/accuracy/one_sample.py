@@ -1,0 +1,37 @@
+"""Posterior draws of rates from one validation sample. These have closed forms and need no sampler."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+DRAWS = 10_000
+
+
+def stratified_uniforms(rng: np.random.Generator, size: int = DRAWS) -> NDArray[np.float64]:
+    """Evenly spaced probabilities in random order, so that each rate's own quantiles are exact."""
+    return (rng.permutation(size) + 0.5) / size
+
+
+def jeffreys_rate(positives: Any, n: Any, uniforms: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Draws from Beta(positives + 1/2, n - positives + 1/2)."""
+    from scipy.special import betaincinv
+
+    return betaincinv(positives + 0.5, n - positives + 0.5, uniforms)
+
+
+def normal_tail(
+    mean: float, sd: float, n: int | None, cuts: NDArray[np.float64], *, low: bool, rng: np.random.Generator
+) -> NDArray[np.float64]:
+    """The share of a normal population beyond each cut, as (cut, draw).
+
+    With ``n``, the mean and SD are uncertain, under the reference prior 1 / variance.
+    """
+    from scipy.special import chdtri, ndtr, ndtri
+
+    centre, spread = np.array([mean]), np.array([sd])
+    if n is not None:
+        spread = sd * np.sqrt((n - 1) / chdtri(n - 1, stratified_uniforms(rng)))
+        centre = mean + spread / np.sqrt(n) * ndtri(stratified_uniforms(rng))
+    z = (cuts[:, None] - centre) / spread
+    return ndtr(z if low else -z)

@@ -1,0 +1,135 @@
+"""Options of the analyses that end in a Test Validation Summary."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from bayes_tvs.accuracy.inputs import MOST_PEOPLE
+from bayes_tvs.results.options import Options, Probability
+from bayes_tvs.tables.options import ReadOptions
+
+_NUMBER = r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*"
+
+
+def parse_range(value: Any) -> tuple[float, float]:
+    """Read ``0.1``, ``10%``, ``0.1-0.3``, ``10-30%`` or a pair as the two ends of a range in [0, 1]."""
+    text = "-".join(map(_decimal, value)) if isinstance(value, list | tuple) else _decimal(value)
+    match = re.fullmatch(rf"{_NUMBER}(?:(?:-|–|\.\.|:|to){_NUMBER})?", text)
+    if match is None:
+        raise ValueError("write a proportion such as 0.1, or a range such as 0.1-0.3")
+    low, low_percent, high, high_percent = match.groups()
+    scale = 100 if low_percent or high_percent else 1
+    ends = float(low) / scale, float(high or low) / scale
+    if not ends[0] <= ends[1] <= 1:
+        raise ValueError("write proportions from 0 to 1 (or add a % sign), the lower one first")
+    return ends
+
+
+def parse_local(value: str) -> tuple[int, int]:
+    """Read ``POSITIVES/N``."""
+    match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", value)
+    if match is None:
+        raise ValueError("write two whole numbers as POSITIVES/N, such as 8/56")
+    positives, n = map(int, match.groups())
+    if not positives <= n or not 0 < n <= MOST_PEOPLE:
+        raise ValueError(f"N must be from 1 to {MOST_PEOPLE:,}, and no smaller than the positives")
+    return positives, n
+
+
+def _decimal(value: Any) -> str:
+    return f"{value:.15f}".rstrip("0").removesuffix(".") if isinstance(value, float) else str(value)
+
+
+def _range_text(value: Any) -> str:
+    low, high = parse_range(value)
+    return _decimal(low) if low == high else f"{_decimal(low)}-{_decimal(high)}"
+
+
+def _as_text(value: Any) -> Any:
+    return _decimal(value) if isinstance(value, int | float) else value
+
+
+def _as_tuple(value: Any) -> Any:
+    return (value,) if isinstance(value, str | int | float) else value
+
+
+Span = Annotated[str, BeforeValidator(_range_text)]
+Label = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[tuple[Label, ...], BeforeValidator(_as_tuple)]
+
+
+class AccuracyOptions(Options):
+    """How a test's accuracy is read out."""
+
+    base_rate: Probability = Field(
+        0.1,
+        description="Base rate (prevalence) at which the sentences are written.",
+    )
+    local: str | None = Field(
+        None, description="POSITIVES/N from your own setting, such as 8/56, to estimate its base rate."
+    )
+    local_cut: Label | None = Field(None, description="The cut that --local was counted at, if there are several.")
+    wanted_ppp: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="Find the most lenient cut whose PPP (PPV) reaches this at the base rate.",
+    )
+    certainty: float = Field(0.9, gt=0, lt=1, description="Probability with which --wanted-ppp must be reached.")
+    condition: str = Field("the condition", description="What the test detects, as it reads after 'has'.")
+    population: str | None = Field(None, description="Who the test was validated on.")
+    source: Texts = Field((), description="Where the figures come from; repeat for several.")
+
+    @field_validator("local")
+    @classmethod
+    def _readable(cls, value: str | None) -> str | None:
+        if value is not None:
+            parse_local(value)
+        return value
+
+
+class SummaryOptions(ReadOptions, AccuracyOptions):
+    """Options of `summary`: give counts, rates, or means and SDs, unless there is a file."""
+
+    tp: int | None = Field(None, description="People with the condition who tested positive.")
+    fn: int | None = Field(None, description="People with the condition who tested negative.")
+    fp: int | None = Field(None, description="People without the condition who tested positive.")
+    tn: int | None = Field(None, description="People without the condition who tested negative.")
+    tpr: float | None = Field(None, description="True-positive rate, from 0 to 1.")
+    fpr: float | None = Field(None, description="False-positive rate, from 0 to 1.")
+    sensitivity: float | None = Field(None, description="The TPR by its other name.")
+    specificity: float | None = Field(None, description="One minus the FPR.")
+    n_with: int | None = Field(None, description="Size of the validation group with the condition.")
+    n_without: int | None = Field(None, description="Size of the validation group without it.")
+    mean_with: float | None = Field(None, description="Mean score with the condition.")
+    sd_with: float | None = Field(None, description="SD of the scores with the condition.")
+    mean_without: float | None = Field(None, description="Mean score without the condition.")
+    sd_without: float | None = Field(None, description="SD of the scores without the condition.")
+    cut: Annotated[tuple[float, ...], BeforeValidator(_as_tuple)] = Field(
+        (), description="Cut score to apply to the means and SDs; repeat for several."
+    )
+
+
+class CaseOptions(Options):
+    """Options of `case`."""
+
+    result: Literal["positive", "negative"] = Field(description="The person's test result.")
+    base_rate: Span = Field(
+        description="Base rate (prevalence) among people like this one: 0.1, or a range such as 0.05-0.2."
+    )
+    base_rate_source: str | None = Field(None, description="Where that base rate comes from.")
+    person: str | None = Field(None, description="A name or case number for the page.")
+    group: Label | None = Field(None, description="The group to compare with, if the result has several.")
+    test: Label | None = Field(None, description="The test that was taken, if the result has several.")
+    cut: Label | None = Field(None, description="The cut that was applied, if the result has several.")
+
+
+class CombineOptions(ReadOptions, AccuracyOptions):
+    """Options of `combine`."""
+
+    failed: Texts = Field((), description="A test on which the person was positive; repeat for several.")
+    not_given: Texts = Field((), description="A test the person did not take. All others count as passed.")
+    correlation: Span | None = Field(
+        None, description="Correlation between tests within each group, or its range. Unset: 0.2-0.8."
+    )

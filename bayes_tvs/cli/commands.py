@@ -1,0 +1,159 @@
+"""The commands. Each analysis's is made from its entry in the catalogue when it is first asked for."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+from pydantic import Field
+
+from bayes_tvs.catalogue import ANALYSES, Analysis, analysis_for
+from bayes_tvs.cli.signature import parameters
+from bayes_tvs.cli.terminal import complain, say, show
+from bayes_tvs.results.folder import read_manifest, refuse_unless_replaceable
+from bayes_tvs.results.options import Checked
+from bayes_tvs.results.progress import quiet
+from bayes_tvs.storage.options import SaveOptions
+
+UNCONVERGED = 3
+
+
+class OutputOptions(SaveOptions):
+    """Where the result goes and what is printed."""
+
+    out: Path | None = Field(None, description="Folder to write. Unset: results/<name>.")
+    print_json: bool = Field(False, alias="json", description="Print results.json and nothing else.")
+    quiet: bool = Field(False, description="Print nothing but errors and alerts.")
+    check: bool = Field(False, description="Check the input and options, say how they are read, and stop.")
+
+
+class _SeveralCutoffs(Checked):
+    cut: tuple[float, ...] = Field((), description="Fit the model of `cuts` instead, and report at this cut.")
+
+
+_OUTPUT = {field.alias or name: field for name, field in reversed(OutputOptions.model_fields.items())}
+
+
+def _command(source: inspect.Parameter | None, groups: dict[str, Any]) -> Callable[[Any], Any]:
+    """Give a function of the input, the output options and the other values its command-line signature."""
+
+    def decorate(function: Any) -> Any:
+        def command(file: Path | None = None, /, **values: Any) -> int:
+            given = {name: value for name, value in values.items() if value is not None}
+            output = OutputOptions(**{name: given.pop(name) for name in _OUTPUT if name in given})
+            return function(file, output, given)
+
+        keywords = parameters({**groups, "OutputOptions": _OUTPUT})
+        command.__signature__ = inspect.Signature([source, *keywords] if source else keywords)  # type: ignore[attr-defined]
+        command.__annotations__ = {}
+        return command
+
+    return decorate
+
+
+def _positional(text: str, *, required: bool = True) -> inspect.Parameter:
+    return inspect.Parameter(
+        "file",
+        inspect.Parameter.POSITIONAL_ONLY,
+        default=inspect.Parameter.empty if required else None,
+        annotation=Annotated[Path if required else Path | None, Parameter(help=text)],
+    )
+
+
+def __getattr__(name: str) -> Any:
+    if name not in ANALYSES:
+        raise AttributeError(name)
+    analysis = ANALYSES[name]
+    groups = analysis.option_groups()
+    if name == "pool":
+        groups["SeveralCutoffs"] = _SeveralCutoffs.model_fields
+    source = _positional(analysis.source, required=analysis.needs_source) if analysis.source else None
+    return _command(source, groups)(lambda file, output, values: _analyse(name, file, output, values))
+
+
+def _analyse(name: str, file: Path | None, output: OutputOptions, values: dict[str, Any]) -> int:
+    analysis: Analysis = analysis_for(name, values)
+    options = analysis.part("options")(**values)
+    inputs = [value for value in (file, *dict(options).values()) if isinstance(value, Path)]
+    folder = output.out or Path("results", f"{file.resolve().stem}-{analysis.name}" if file else analysis.name)
+    return _finish(lambda: analysis.part("prepare")(file, options), analysis.name, inputs, folder, output)
+
+
+@_command(_positional("A TOML spec."), {})
+def run(file: Path, output: OutputOptions, _: dict[str, Any]) -> int:
+    """Run a spec."""
+    from bayes_tvs.results.saved import RUN
+    from bayes_tvs.specs.spec import Spec
+
+    spec = Spec(file)
+    return _finish(lambda: spec, RUN, spec.inputs, output.out or Path("results", file.stem), output)
+
+
+def check(file: Path, /, *, kind: str | None = None) -> None:
+    """Check a spec or a data file.
+
+    Parameters
+    ----------
+    file
+        A TOML spec, or a table. To check a table with options, add --check to the analysis's own command.
+    kind
+        The analysis to read a table for. Unset: the first that can read it.
+    """
+    from bayes_tvs.specs.spec import Spec
+    from bayes_tvs.specs.starter import recognise
+
+    if file.suffix.lower() == ".toml":
+        say(f"{Spec(file)}\n\nThe spec is ready to run.")
+    else:
+        analysis, job = recognise(file, kind)
+        say(f"{job}\n\nThe file is ready for `bayes-tvs {analysis.name}`.")
+
+
+def init(file: Path, /, *, out: Path | None = None, kind: str | None = None) -> None:
+    """Write a commented spec.
+
+    Parameters
+    ----------
+    file
+        A table of studies, rates or answers.
+    out
+        The spec to write. Unset: the file's name with .toml, beside it.
+    kind
+        The analysis to write it for. Unset: the first that can read the file.
+    """
+    from bayes_tvs.specs.starter import write_starter
+
+    target = out or file.with_suffix(".toml")
+    analysis = write_starter(file, target, kind)
+    say(f"Wrote {target} for `{analysis.name}`. Run it with: bayes-tvs run {target}")
+
+
+def _finish(prepare: Callable[[], Any], kind: str, inputs: Iterable[Any], folder: Path, output: OutputOptions) -> int:
+    """Check the destination before any long work, then fit, save and print."""
+    if output.check:
+        say(f"{prepare()}\n\nReady to run.")
+        return 0
+    refuse_unless_replaceable(folder, kind, inputs)
+    with quiet() if output.quiet else nullcontext():
+        result = prepare().fit()
+        from bayes_tvs.results.run import Run
+        from bayes_tvs.storage.save import save
+
+        report = save(result, folder, figures=output.figures, tables=output.tables)
+    parts = dict(result) if isinstance(result, Run) else {"": result}
+    if output.print_json or output.quiet:
+        for name, part in parts.items():
+            for text in part.findings("alert"):
+                complain(f"WARNING: {name}{': ' if name else ''}{text}")
+        if output.print_json:
+            print(json.dumps(read_manifest(folder), indent=1))
+    else:
+        for name, part in parts.items():
+            if len(parts) > 1:
+                say(f"\n{part.provenance.options.get('title') or name}", "bold underline")
+            show(part)
+        say(f"Report: {report}")
+    return 0 if result.status == "ok" else UNCONVERGED

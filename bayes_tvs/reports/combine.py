@@ -1,0 +1,18 @@
+"""The report of `combine`."""
+
+from bayes_tvs.accuracy.combine import Combination
+from bayes_tvs.reports import accuracy
+from bayes_tvs.reports.page import Section, Table
+from bayes_tvs.results.text import percent
+
+
+def sections(result: Combination) -> list[Section]:
+    """How the answer moves with the correlation, then the TVS of each rule."""
+    blocks = []
+    if (table := result.tables.get("by_correlation")) is not None:
+        shown = table.pivot(index="correlation", columns="cut", values="fpr").map(percent)
+        shown = shown.rename(columns="FPR of {:g} or more".format)
+        shown.insert(0, "This person's probability", table.groupby("correlation")["person"].first().map(percent))
+        caption = "At fixed correlations between the tests. The first row, independence, is only for comparison."
+        blocks.append(Table(caption, shown.rename_axis("Correlation").reset_index()))
+    return [Section("How much the correlation matters", blocks), *accuracy.sections(result)]

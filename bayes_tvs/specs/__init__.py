@@ -1,0 +1,1 @@
+"""TOML specs: several analyses, written down once and run together."""

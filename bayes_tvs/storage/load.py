@@ -1,0 +1,24 @@
+"""Restoring a saved result."""
+
+from pathlib import Path
+from typing import Any
+
+from bayes_tvs.catalogue import ANALYSES
+from bayes_tvs.results import saved
+from bayes_tvs.results.errors import InputError
+from bayes_tvs.results.run import Run
+
+
+def load(folder: str | Path) -> Any:
+    """Restore the result saved in a folder, ready for plots, scoring and reports.
+
+    The folder of a spec gives a `Run`, which maps each analysis's name to its result.
+    """
+    with saved.opened(folder) as (folder, content):
+        kind = content["kind"]
+        if kind == saved.RUN:
+            results = {each["name"]: load(folder / Path(each["name"]).name) for each in content["analyses"]}
+            return Run(content["title"], results, tuple(content["provenance"]["inputs"]))
+        if kind not in ANALYSES:
+            raise InputError(f"This version has no analysis called '{kind}'.", "Upgrade bayes_tvs.", file=folder)
+        return ANALYSES[kind].part("result").open(folder)
