@@ -1,0 +1,1 @@
+"""Item posteriors from answer sheets, with ability integrated out."""

@@ -1,0 +1,206 @@
+"""Items from arrays: build one test's density, choose its grid and find the Laplace posterior."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import logit
+
+from bayes_tvs.calibration import logistic
+from bayes_tvs.calibration.density import ItemDensity
+from bayes_tvs.calibration.kernel import Floats
+from bayes_tvs.calibration.parts import Groups, Part
+from bayes_tvs.calibration.patterns import Patterns
+from bayes_tvs.calibration.priors import ItemPriors, ModelName
+from bayes_tvs.calibration.splines import SIZE, Splines, key_first
+from bayes_tvs.inference.laplace import Laplace, approximate, find_mode
+from bayes_tvs.irt.bank import USUAL_OPTIONS
+from bayes_tvs.irt.curves import LogisticCurves, SplineCurves
+
+# The choice of an examinee who gave no answer, where that counts as wrong.
+OMITTED = -2
+
+_REACH = 5.0
+# Nodes this many posterior SDs apart integrate a normal within 0.1%.
+_SPACING = 1.6
+_FEWEST_NODES, _MOST_NODES = 32, 512
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Design:
+    """One test's answers and the model for them.
+
+    Attributes
+    ----------
+    choices
+        (examinee, item): 1 right, 0 wrong, -1 not presented. With ``key``, the chosen option's index
+        instead, or `OMITTED`.
+    key
+        Each item's right option; only for option curves.
+    options
+        How many options each item offers: one number, or one for each item.
+    weights
+        How much each examinee counts; 1 if not given.
+    anchors
+        The places of the items that are held fixed, and their curves.
+    groups
+        Each examinee's group, from 0. Group 0 has standard normal abilities, and the others their own.
+    """
+
+    choices: NDArray[np.int8]
+    model: ModelName = "3pl"
+    key: NDArray[np.integer] | None = None
+    options: ArrayLike = USUAL_OPTIONS
+    weights: ArrayLike | None = None
+    priors: ItemPriors | None = None
+    anchors: tuple[NDArray[np.intp], LogisticCurves] | None = None
+    groups: NDArray[np.integer] | None = None
+
+    @property
+    def n_items(self) -> int:
+        """The number of items."""
+        return self.choices.shape[1]
+
+    @property
+    def n_groups(self) -> int:
+        """The number of groups of examinees."""
+        return 1 if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def correct(self) -> NDArray[np.int8]:
+        """The answers as right (1), wrong (0) or not presented (-1)."""
+        if self.key is None:
+            return self.choices
+        return np.where(self.choices == -1, np.int8(-1), self.choices == self.key)
+
+    @property
+    def spline_layout(self) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
+        """Each item's key and number of options, as its curves see them."""
+        if self.key is None:
+            return np.ones(self.n_items, np.intp), np.full(self.n_items, 2)
+        return self.key, np.broadcast_to(np.asarray(self.options), self.n_items)
+
+    def parts(self) -> list[Part]:
+        """The families of curves, then any groups."""
+        priors, items = self.priors or ItemPriors(), np.arange(self.n_items)
+        parts: list[Part] = []
+        if self.model == "curves":
+            counts, omits = self.spline_layout[1], bool((self.choices == OMITTED).any())
+            parts += [Splines(items[counts == k], priors, int(k), omits) for k in np.unique(counts)]
+        else:
+            free = items if self.anchors is None else np.setdiff1d(items, self.anchors[0])
+            if self.model == "3pl":
+                guessing = np.broadcast_to(priors.guessing or 1 / np.asarray(self.options), self.n_items)
+                parts.append(logistic.ThreeParameter(free, priors, logit(guessing[free])))
+            else:
+                parts.append((logistic.OneParameter if self.model == "1pl" else logistic.TwoParameter)(free, priors))
+            if self.anchors is not None:
+                held = logistic.OneParameterAnchors if self.model == "1pl" else logistic.Anchors
+                parts.append(held(self.anchors[0], priors, self.anchors[1]))
+        if self.n_groups > 1:
+            parts.append(Groups(self.n_items + np.arange(self.n_groups - 1)))
+        return parts
+
+    def density(self) -> ItemDensity:
+        """The log posterior, on the coarsest grid."""
+        columns, width = self.choices, 2
+        if self.model == "curves":
+            key, counts = self.spline_layout
+            # The last two places serve the codes -2 and -1.
+            places = np.column_stack([key_first(key, counts.max()), counts, np.full(self.n_items, -1)])
+            columns = places.astype(np.int8)[np.arange(self.n_items), self.choices]
+            width = int(counts.max()) + bool((self.choices == OMITTED).any())
+        if self.groups is not None:
+            members = self.groups[:, None] == np.arange(1, self.n_groups)
+            columns = np.hstack([columns, members.astype(np.int8) - 1])
+        reach = _REACH + 2 * (self.n_groups > 1)
+        patterns = Patterns.of(columns, width, self.weights)
+        return ItemDensity(self.parts(), patterns, width, np.linspace(-reach, reach, _FEWEST_NODES))
+
+
+@dataclass(frozen=True, eq=False)
+class ItemFit:
+    """One test's density and its Laplace posterior. ``x`` is a vector of free parameters, or draws of it."""
+
+    design: Design
+    density: ItemDensity
+    laplace: Laplace
+
+    def refit(self, weights: ArrayLike) -> Self:
+        """The same answers with other weights, starting from this fit."""
+        density = replace(self.density, patterns=self.density.patterns.weighted(weights))
+        return type(self)(replace(self.design, weights=weights), *_solve(density, self.design, self.laplace.mode))
+
+    def population(self, x: Floats) -> tuple[Floats, Floats]:
+        """(draw, group) means and SDs of ability, on the scale of `curves`."""
+        n = len(np.atleast_2d(x))
+        mean, sd = np.zeros((n, self.design.n_groups)), np.ones((n, self.design.n_groups))
+        shift, spread = np.zeros((n, 1)), np.ones((n, 1))
+        for part, u in self.density.split(x):
+            if isinstance(part, Groups):
+                mean[:, 1:], sd[:, 1:] = u[..., 0], np.exp(u[..., 1])
+            elif isinstance(part, logistic.Anchors):
+                shift, spread = part.population(u[:, :1])
+        return shift + spread * mean, spread * sd
+
+    def curves(self, x: Floats | None = None) -> LogisticCurves | SplineCurves:
+        """The items' curves at ``x``, or at the mode; on the anchors' scale where there are any."""
+        x = np.atleast_2d(self.laplace.mode if x is None else x)
+        if self.design.model == "curves":
+            return self._splines(x)
+        a, d, c = np.empty((3, len(x), self.design.n_items))
+        for part, u in self.density.split(x):
+            if isinstance(part, logistic.Logistic):
+                own = part.natural(u).curves
+                a[:, part.columns], d[:, part.columns], c[:, part.columns] = own.a, own.d, own.c
+        if self.design.anchors is not None:
+            (places, fixed), (mean, sd) = self.design.anchors, self.population(x)
+            a /= sd[:, :1]
+            d -= a * mean[:, :1]
+            a[:, places], d[:, places] = fixed.a, fixed.d
+        return LogisticCurves(a, d, c)
+
+    def _splines(self, x: Floats) -> SplineCurves:
+        key, counts = self.design.spline_layout
+        coefficients = np.zeros((len(x), self.design.n_items, counts.max(), SIZE))
+        for part, u in self.density.split(x):
+            if isinstance(part, Splines):
+                places = key_first(key[part.columns], part.options)
+                own = part.coefficients(u)[:, np.arange(len(places))[:, None], places]
+                coefficients[:, part.columns, : part.options] = own
+        return SplineCurves(coefficients, key, counts)
+
+
+def fit_items(design: Design, start: Floats | None = None) -> ItemFit:
+    """The Laplace posterior of one test's items. ``start`` is the mode of a similar fit, if there is one."""
+    density = design.density()
+    if start is None:
+        correct, weights = design.correct, density.patterns.weights
+        right, wrong = (np.einsum("e,ei->i", weights, correct == value) + 1 for value in (1, 0))
+        start = density.start(np.pad(np.log(right / wrong), (0, design.n_groups - 1)))
+    return ItemFit(design, *_solve(density, design, start))
+
+
+def _solve(density: ItemDensity, design: Design, start: Floats) -> tuple[ItemDensity, Laplace]:
+    density = _refined(density, design, start)
+    while True:
+        start = find_mode(density, start)
+        finer = _refined(density, design, start)
+        if finer is density:
+            return density, approximate(density, start)
+        density = finer
+
+
+def _refined(density: ItemDensity, design: Design, x: Floats) -> ItemDensity:
+    """The density on a grid fine enough for the sharpest ability posterior, and for the steepest item."""
+    reach = density.nodes[-1]
+    theta = np.linspace(-3, 3, 61)
+    table = density.evaluate(x, theta).table[: design.n_items]
+    # Twice the change in the root of a probability, squared, sums to Fisher's information.
+    information = 4 * (np.diff(np.exp(table / 2)) ** 2).sum(axis=1) / (theta[1] - theta[0]) ** 2
+    answered = (design.choices != -1).sum(axis=1).max() / design.n_items
+    sharpest = max(information.sum(axis=0).max() * min(1, 2 * answered), 2 * information.max())
+    needed = 2 * reach * np.sqrt(1 + sharpest) / _SPACING + 1
+    count = min(8 * int(np.ceil(needed / 8)), _MOST_NODES)
+    return density if count <= len(density.nodes) else replace(density, nodes=np.linspace(-reach, reach, count))
