@@ -18,6 +18,8 @@ ONE_TEST = "all"
 USUAL_OPTIONS = 5
 
 _STEP = 1e-4
+# This floor bounds every ratio of probabilities that the scorers multiply.
+_LEAST_LOG_P = -46.0
 _OPTIONAL = {
     "options": ("item",),
     "weights": ("item",),
@@ -53,8 +55,8 @@ class ItemBank:
         How prone each item is to a spurious answer; 0 for a secure item.
     sample
         Hashes of the answer patterns that the items were estimated from; see `with_sample`.
-    notes
-        Sentences on how the bank was read.
+    notes, warnings
+        Sentences on how the bank was read, and on what was wrong with its calibration.
     """
 
     items: tuple[str, ...]
@@ -68,6 +70,7 @@ class ItemBank:
     weights: Floats | None = None
     sample: NDArray[np.uint64] | None = None
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         def put(name: str, value: Any) -> None:
@@ -92,6 +95,11 @@ class ItemBank:
         for name in ("item_tests", "options", "labels", "weights"):
             if getattr(self, name) is not None and len(getattr(self, name)) != self.n_items:
                 raise InputError(f"The bank's '{name}' must have one entry for each of its items.")
+        if (unusable := ~self.curves.usable).any():
+            names = listing(np.array(self.items)[unusable])
+            raise InputError(
+                f"The curves of {names} are unusable.", "Give finite numbers, and guessing from 0 to below 1."
+            )
         if self.labels is None and ((self.curves.counts != 2) | (self.key != 1)).any():
             raise InputError("Option curves need 'labels': the names of each item's options.")
 
@@ -114,6 +122,21 @@ class ItemBank:
     def key(self) -> Integers:
         """The place of each item's right answer on the option axis."""
         return self.curves.key
+
+    @property
+    def key_labels(self) -> list[str]:
+        """The label of each item's right option; empty without option curves."""
+        return [labels[key] for labels, key in zip(self.labels or (), self.key, strict=self.by_option)]
+
+    @property
+    def unknown_wrong(self) -> int:
+        """The code of a wrong answer whose option is unknown, such as an omit that counts as wrong."""
+        return self.curves.width if self.by_option else 0
+
+    @property
+    def ability_names(self) -> list[str]:
+        """``theta``, or in a battery ``theta_<test>`` for each test."""
+        return [f"theta_{test}" for test in self.tests] if len(self.tests) > 1 else ["theta"]
 
     @cached_property
     def tests(self) -> tuple[str, ...]:
@@ -141,6 +164,14 @@ class ItemBank:
     def log_p(self, theta: ArrayLike) -> Floats:
         """The table log P[draw, item, option, node] at the abilities ``theta``."""
         return self.curves.log_p(np.atleast_1d(np.asarray(theta, dtype=float)))
+
+    def answer_log_p(self, theta: Floats, draw: int, items: Integers) -> Floats:
+        """One draw of `log_p` for some items, with a place for `unknown_wrong` and a floor of 1e-20."""
+        curves = self.curves.take([draw], items)
+        log_p = curves.log_p(theta)[0]
+        if self.by_option:
+            log_p = np.concatenate([log_p, curves.right_wrong().log_p(theta)[0, :, :1]], axis=1)
+        return np.maximum(log_p, _LEAST_LOG_P)
 
     def p_correct(self, theta: ArrayLike) -> Floats:
         """The probability of the right answer, with shape (draw, item, node)."""
@@ -202,13 +233,24 @@ class ItemBank:
         return replace(
             self,
             curves=self.curves.take(slice(None), places),
-            **{
-                n: pick(getattr(self, n), places)
-                for n in ("items", "item_tests", "options", "labels", "weights")
-            },
+            **{n: pick(getattr(self, n), places) for n in ("items", "item_tests", "options", "labels", "weights")},
             **{n: pick(getattr(self, n), tests) for n in ("ability_mean", "ability_sd")},
             correlations=None if self.correlations is None else self.correlations[:, tests][:, :, tests],
         )
+
+    def checked(self, answers: Integers) -> NDArray[np.int8]:
+        """Answers (examinee, item) as the kernels take them: places on the option axis, or -1 for none."""
+        answers = np.asarray(answers)
+        if answers.ndim != 2 or answers.shape[1] != self.n_items or answers.dtype.kind not in "biu":
+            raise InputError(f"The answers must be whole numbers, in one column for each of {self.n_items} items.")
+        counts = self.curves.counts
+        if answers.size and (answers.min() < -1 or answers.max() >= counts.min()):
+            for row, item in np.argwhere((answers < -1) | ((answers >= counts) & (answers != self.unknown_wrong)))[:1]:
+                raise InputError(
+                    f"Examinee {row + 1} has the answer {answers[row, item]} to item '{self.items[item]}'.",
+                    f"Its answers are coded 0 to {counts[item] - 1}, and -1 for none.",
+                )
+        return np.require(answers, np.int8, ["C", "W"])
 
     def correct(self, answers: Integers) -> NDArray[np.int8]:
         """Answers on the option axis, as right (1), wrong (0) or not presented (-1)."""
@@ -238,17 +280,14 @@ class ItemBank:
     def to_dataset(self) -> xr.Dataset:
         """The bank as labelled arrays that netCDF can store."""
         curves = self.curves
-        arrays: dict[str, Any] = {
-            n: (d, v) for n, d in _OPTIONAL.items() if (v := getattr(self, n)) is not None
-        }
+        arrays: dict[str, Any] = {n: (d, v) for n, d in _OPTIONAL.items() if (v := getattr(self, n)) is not None}
         if isinstance(curves, LogisticCurves):
             arrays |= {name: (("item_draw", "item"), getattr(curves, name)) for name in "adc"}
         else:
             arrays["coefficients"] = (("item_draw", "item", "option", "basis"), curves.coefficients)
             arrays |= {name: ("item", getattr(curves, name)) for name in ("key", "counts")}
             if self.labels is not None:
-                width = curves.coefficients.shape[2]
-                padded = [[*labels, *[""] * (width - len(labels))] for labels in self.labels]
+                padded = [[*labels, *[""] * (curves.width - len(labels))] for labels in self.labels]
                 arrays["labels"] = (("item", "option"), np.array(padded))
         if self.item_tests is not None:
             arrays["item_tests"] = ("item", list(self.item_tests))

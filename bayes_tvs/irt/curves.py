@@ -51,6 +51,16 @@ class LogisticCurves:
         return self.a.shape
 
     @property
+    def width(self) -> int:
+        """The length of the option axis."""
+        return 2
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        """Whether each item's parameters describe a curve."""
+        return (np.isfinite(self.a) & np.isfinite(self.d) & (self.c >= 0) & (self.c < 1)).all(axis=0)
+
+    @property
     def b(self) -> Floats:
         """Difficulties; NaN for a flat item."""
         return -self.d / np.where(self.a == 0, np.nan, self.a)
@@ -117,6 +127,17 @@ class SplineCurves:
     def shape(self) -> tuple[int, ...]:
         """The numbers of draws and of items."""
         return self.coefficients.shape[:2]
+
+    @property
+    def width(self) -> int:
+        """The length of the option axis."""
+        return self.coefficients.shape[2]
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        """Whether each item's parameters describe curves."""
+        keyed = (self.key >= 0) & (self.key < self.counts) & (self.counts >= 2) & (self.counts <= self.width)
+        return keyed & np.isfinite(self.coefficients).all(axis=(0, 2, 3))
 
     def log_p(self, theta: Floats) -> Floats:
         """Log probabilities, with shape (draw, item, option, node); minus infinity in unused places."""

@@ -1,0 +1,132 @@
+"""Do these answers come from these items? Checks for a wrong metric, key or population."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_tvs.irt.bank import ItemBank
+from bayes_tvs.irt.curves import Floats, Integers, LogisticCurves
+from bayes_tvs.results.records import Check
+from bayes_tvs.results.text import count, listing, percent
+from bayes_tvs.scoring.population import Population
+
+FEWEST_EXAMINEES = 30
+NORMAL_METRIC = 1.702
+
+_PART_ITEMS = 100
+_Z = np.linspace(-6, 6, 97)
+_MEANS, _SDS = (x.ravel() for x in np.meshgrid(np.linspace(-3, 3, 25), np.geomspace(0.4, 2.5, 7)))
+_PRIORS = np.exp(-(((_Z[:, None] - _MEANS) / _SDS) ** 2) / 2)
+_PRIORS /= _PRIORS.sum(axis=0)
+
+
+def agreement_checks(bank: ItemBank, population: Population, correct: Integers) -> list[Check]:
+    """Compare a sample of right/wrong answers with the items.
+
+    The sample's own mean and SD of ability are fitted first, so that an able or a selected group is not
+    mistaken for a wrong key or metric.
+    """
+    correct = correct[(correct >= 0).any(axis=1)]
+    if len(correct) < FEWEST_EXAMINEES:
+        text = f"With fewer than {FEWEST_EXAMINEES} examinees, the key and the metric cannot be checked."
+        return [Check("Answers against items", "info", text)]
+    bank = bank.central().right_wrong()
+    scales = (1, NORMAL_METRIC, 1 / NORMAL_METRIC) if isinstance(bank.curves, LogisticCurves) else (1,)
+    fits, expected = np.zeros(len(scales)), np.empty(correct.shape)
+    shifts: dict[str, float] = {}
+    for test, items, theta in zip(bank.tests, bank.test_items, population.abilities(_Z), strict=True):
+        # A long test is taken in parts, so that one coarse grid resolves every likelihood.
+        for part in np.array_split(items, -(-len(items) // _PART_ITEMS)):
+            answers = correct[:, part]
+            for i, scale in enumerate(scales):
+                log_p = _scaled(bank, scale).answer_log_p(theta, 0, part)
+                fit, best, posterior = _fit_population(answers, log_p)
+                fits[i] += fit
+                if scale == 1:
+                    expected[:, part] = _predict_from_the_rest(answers, log_p, posterior)
+                    if len(part) >= 5 and (answers >= 0).any(axis=1).sum() >= FEWEST_EXAMINEES:
+                        shifts.setdefault(test, _MEANS[best])
+    return [
+        *([_metric(fits[1:] - fits[0], int((correct >= 0).sum()))] if len(scales) > 1 else []),
+        _key(bank, correct, expected),
+        _abilities(shifts, len(correct), named=len(bank.tests) > 1),
+    ]
+
+
+def _scaled(bank: ItemBank, scale: float) -> ItemBank:
+    curves = bank.curves
+    if isinstance(curves, LogisticCurves):
+        return replace(bank, curves=LogisticCurves(curves.a * scale, curves.d * scale, curves.c))
+    return bank
+
+
+def _fit_population(answers: Integers, log_p: Floats) -> tuple[float, int, Floats]:
+    """The best log likelihood among the normal populations, which that is, and each examinee's posterior."""
+    logs = (answers == 0) @ log_p[:, 0] + (answers == 1) @ log_p[:, 1]
+    peaks = logs.max(axis=1, keepdims=True)
+    likelihood = np.exp(np.maximum(logs - peaks, -200))
+    fits = np.log(likelihood @ _PRIORS).sum(axis=0)
+    best = int(fits.argmax())
+    posterior = likelihood * _PRIORS[:, best]
+    return fits[best] + peaks.sum(), best, posterior / posterior.sum(axis=1, keepdims=True)
+
+
+def _predict_from_the_rest(answers: Integers, log_p: Floats, posterior: Floats) -> Floats:
+    wrong, right = (1 / (posterior @ np.exp(-log_p[:, answer]).T) for answer in (0, 1))
+    return np.where(answers == 1, right, 1 - wrong)
+
+
+def _metric(gains: Floats, n_answers: int) -> Check:
+    if gains.max() < max(10, 0.002 * n_answers):
+        return Check("Metric", "ok", "The slopes fit these answers no better if multiplied or divided by 1.702.")
+    if gains.argmax() == 0:
+        text = "multiplied by 1.702. The item table looks to be in the normal metric: add --metric normal."
+    else:
+        text = (
+            "divided by 1.702. Either they were multiplied once too often (leave out --metric normal), or these "
+            "answers are far noisier than the items allow, as under a wrong key."
+        )
+    return Check("Metric", "alert", f"These answers fit much better with every slope {text}")
+
+
+def _key(bank: ItemBank, correct: Integers, expected: Floats) -> Check:
+    seen = correct >= 0
+    n = np.maximum(seen.sum(axis=0), 1)
+    expected = np.clip(expected, 0.01, 0.99) * seen
+    right, variance = correct == 1, expected * (1 - expected)
+    observed, predicted = right.sum(axis=0) / n, expected.sum(axis=0) / n
+    gap = observed - predicted
+    misplaced = (np.abs(gap) > 0.25) & (np.abs(gap) * n > 5 * np.sqrt(variance.sum(axis=0)))
+    # A miskeyed item is answered "rightly" by the less able, even where its share right is as predicted.
+    centred = (expected - predicted) * seen
+    shortfall = -(centred * (right - expected)).sum(axis=0)
+    falling = ((centred * right).sum(axis=0) < 0) & (shortfall > 5 * np.sqrt((centred**2 * variance).sum(axis=0)))
+    odd = np.flatnonzero(misplaced | falling)
+    if not len(odd):
+        return Check("Key", "ok", "Every item is answered about as its curve predicts.")
+    names = (
+        f"{bank.items[i]} ({percent(observed[i])} right, {percent(predicted[i])} expected"
+        f"{', and less often by the able' if falling[i] else ''})"
+        for i in odd
+    )
+    text = (
+        f"The answers to {count(len(odd), 'item')} contradict the curves: {listing(names, 5)}. Check the key, and "
+        "that the parameters belong to these items; too many right answers can also mean a leak. Each such item "
+        "makes honest examinees look aberrant."
+    )
+    return Check("Key", "alert" if len(odd) > 0.05 * bank.n_items else "caution", text)
+
+
+def _abilities(shifts: dict[str, float], n: int, *, named: bool) -> Check:
+    far = {test: shift for test, shift in shifts.items() if abs(shift) > max(0.6, 5 / np.sqrt(n))}
+    if not far:
+        return Check("Abilities", "ok", "These examinees are about as able as the population that is assumed.")
+    places = (
+        f"{abs(shift):.1f} SD {'above' if shift > 0 else 'below'}{f' in {test}' if named else ''}"
+        for test, shift in far.items()
+    )
+    text = (
+        f"Against the population that is assumed, these examinees' mean ability is about {listing(places)}. "
+        "Unless they were selected, check the key and the scale of the items, or give --density."
+    )
+    return Check("Abilities", "alert" if min(far.values()) <= -2 else "caution", text)

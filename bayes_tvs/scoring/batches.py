@@ -1,0 +1,117 @@
+"""Scoring a file, an array or a folder a chunk at a time, here or on a Dask cluster."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_tvs.results.errors import InputError
+from bayes_tvs.scoring.scorer import Scorer
+from bayes_tvs.scoring.setting import Setting
+
+_SAMPLE_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The table of scores, the reader's notes, and evenly spaced right/wrong sheets to check the items on."""
+
+    table: pd.DataFrame
+    notes: list[str]
+    sample: NDArray[np.int8]
+    numbered: bool
+
+
+def score_stream(
+    source: Any,
+    setting: Setting,
+    scorer: Scorer,
+    threads: int | None,
+    report: Callable[[float], None] = lambda share: None,
+) -> Scored:
+    """Score one source in order, holding one chunk of its answers at a time."""
+    parts: dict[str, list[pd.Series]] = {}
+    sample, stride, done = np.empty((0, setting.bank.n_items), dtype=np.int8), 1, 0
+    for chunk, answers in setting.sheets(source):
+        columns = {"id": chunk.ids, **scorer.columns(answers, threads)}
+        if chunk.counts is not None:
+            columns["count"] = chunk.counts
+        for name, values in chunk.kept.items():
+            columns[f"{name}_kept" if name in columns else name] = values
+        for name, values in columns.items():
+            parts.setdefault(name, []).append(pd.Series(values, copy=False))
+        sample = np.concatenate([sample, chunk.scored[-done % stride :: stride]])
+        while len(sample) > _SAMPLE_ROWS:
+            sample, stride = sample[::2], 2 * stride
+        done += len(chunk)
+        report(chunk.share_read)
+    # Column by column, so that the table is never held twice.
+    joined = {name: pd.concat(parts.pop(name), ignore_index=True) for name in list(parts)}
+    return Scored(pd.DataFrame(joined, copy=False), list(chunk.notes), sample, chunk.numbered)
+
+
+def is_dask(source: Any) -> bool:
+    """Whether this is a Dask array or table, or an xarray backed by one."""
+    return hasattr(source, "__dask_graph__") and source.__dask_graph__() is not None
+
+
+def score_on_dask(source: Any, setting: Setting, scorer: Scorer, address: str | None) -> Scored:
+    """Run `score_stream` on each block or file: on the cluster at ``address``, or else on Dask's default."""
+    try:
+        import dask
+        from distributed import Client
+    except ImportError:
+        raise InputError("Dask is not installed.", "Install the extra: pip install 'bayes-tvs[dask]'.") from None
+
+    pieces = _pieces(source)
+    shared = [dask.delayed(thing, traverse=False) for thing in (setting, scorer)]
+    tasks = [dask.delayed(score_stream)(piece, *shared, 1) for piece in pieces]
+    try:
+        client = nullcontext() if address is None else Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answered at '{address}' ({error}).", "Check --scheduler.") from None
+    with client:
+        parts = dask.compute(*tasks)
+    table = pd.concat([part.table for part in parts], ignore_index=True)
+    if parts[0].numbered:
+        table["id"] = pd.RangeIndex(1, len(table) + 1).astype("str")
+    stride = -(-len(table) // _SAMPLE_ROWS)
+    sample = [part.sample[:: max(stride * len(part.sample) // max(len(part.table), 1), 1)] for part in parts]
+    notes = [f"In the first of {len(parts):,} parts: {note}" for note in parts[0].notes]
+    return Scored(table, notes if len(parts) > 1 else parts[0].notes, np.concatenate(sample), parts[0].numbered)
+
+
+def _pieces(source: Any) -> list[Any]:
+    import dask
+
+    from bayes_tvs.tables.answers import parquet_files
+
+    if not is_dask(source):
+        if not (isinstance(source, str | Path) and Path(source).is_dir()):
+            raise InputError("A Dask cluster scores a folder of Parquet files.", "Name one, or leave out --scheduler.")
+        return [file.resolve() for file in parquet_files(Path(source))]
+    if hasattr(source, "npartitions") and hasattr(source, "columns"):
+        return source.to_delayed()
+    if source.ndim != 2:
+        raise InputError(f"The array has {source.ndim} dimensions.", "Give examinees by items.")
+    labelled = hasattr(source, "dims")
+    array = (source.data if labelled else source).rechunk({1: -1})
+    blocks = list(array.to_delayed().ravel())
+    if not labelled:
+        return blocks
+    edges = np.cumsum([0, *array.chunks[0]])
+    ids, items = (source.indexes.get(dim) for dim in source.dims)
+    return [
+        dask.delayed(_labelled)(block, None if ids is None else ids[start:stop], items)
+        for block, start, stop in zip(blocks, edges[:-1], edges[1:], strict=True)
+    ]
+
+
+def _labelled(block: NDArray[Any], ids: pd.Index | None, items: pd.Index | None) -> Any:
+    frame = pd.DataFrame(block, columns=items)
+    return frame if ids is None else frame.assign(id=ids)

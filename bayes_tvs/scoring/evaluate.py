@@ -1,0 +1,223 @@
+"""`evaluate`: each index's cuts, detection rates and Test Validation Summary, by simulation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_tvs.accuracy.accuracy import Accuracy
+from bayes_tvs.accuracy.result import AccuracyResult
+from bayes_tvs.irt.bank import ONE_TEST
+from bayes_tvs.irt.curves import Floats, Integers
+from bayes_tvs.results.errors import InputError
+from bayes_tvs.results.progress import progress
+from bayes_tvs.results.records import Check
+from bayes_tvs.results.text import listing, percent, percent_range
+from bayes_tvs.scoring.aberrance import Aberrance, Hypothesis
+from bayes_tvs.scoring.likelihood import Likelihoods, log_mean
+from bayes_tvs.scoring.options import EvaluateOptions
+from bayes_tvs.scoring.ranges import ScoreRange
+from bayes_tvs.scoring.roc import REPORTED_FPRS, Roc
+from bayes_tvs.scoring.scorer import DIRECTIONS, INDEX_NAMES, INDICES, Scorer, in_pieces
+from bayes_tvs.scoring.setting import CITATION, Setting, keywords
+from bayes_tvs.scoring.sheets import simulate_group
+from bayes_tvs.scoring.simulate import check_size
+
+_TRUE_DRAWS = 40
+_STABLE_EXCEEDANCES = 50
+_HEADLINE_FPR = 0.05
+
+
+class Evaluation(AccuracyResult):
+    """The result of `evaluate`. Its accuracy is that of one index (``index``) on all tests, along its cuts."""
+
+    kind = "evaluate"
+
+    @property
+    def detection(self) -> pd.DataFrame:
+        """``index``, ``test``, ``fpr``, ``cut``, ``rate``, ``lower``, ``upper`` and ``achieved_fpr``."""
+        return self.tables["detection"]
+
+    @property
+    def index(self) -> str:
+        """The index that the Test Validation Summary is for."""
+        return self.provenance.options["index"]
+
+    def accuracy_of(self, index: str, test: str = ONE_TEST) -> Accuracy:
+        """Any index on any one test, or on ``all``, as an `Accuracy` along its cuts."""
+        assert self.idata is not None
+        curves = self.idata["roc"].to_dataset(inherit=False)
+        chosen = curves.isel(point=((curves["index"] == index) & (curves["scope"] == test)).to_numpy())
+        if not chosen.sizes["point"]:
+            tests = listing(self.detection["test"].unique())
+            raise InputError(
+                f"There is no index '{index}' on test '{test}'.", f"Choose from {listing(INDICES)}, on {tests}."
+            )
+        chosen = chosen.swap_dims(point="cut")
+        return Accuracy(chosen["fpr"], chosen["tpr"], ci_prob=self.ci_prob)
+
+    def featured(self) -> Accuracy:
+        """The cuts that were asked for, or else those at the reported false-positive rates."""
+        cuts = self.provenance.options["cut"] or self._whole(self.index)["cut"]
+        return self.accuracy().sel(cut=sorted(set(cuts)))
+
+    def summary(self) -> pd.DataFrame:
+        """Each index's cuts and detection rates on all tests together."""
+        whole = self.detection[self.detection["test"] == ONE_TEST]
+        return whole.drop(columns=["test", "achieved_fpr"]).reset_index(drop=True)
+
+    def answer(self) -> list[str]:
+        """How many are detected, and what a flag then means."""
+        rows = {index: self._whole(index).set_index("fpr").loc[_HEADLINE_FPR] for index in INDICES}
+        own, name = rows.pop(self.index), INDEX_NAMES[self.index]
+        side = "above" if DIRECTIONS[self.index] > 0 else "below"
+        among = f"Among examinees with {self.details['range']}, f" if self.details["range"] else "F"
+        others = listing(f"{INDEX_NAMES[index]} {percent(row['rate'])}" for index, row in rows.items())
+        return [
+            f"{among}lagging {name} {side} {own['cut']:g} catches {percent_range(*own[['rate', 'lower', 'upper']])} "
+            f"of those with {self.details['aberrance']}, and {percent(own['achieved_fpr'])} of normal examinees. At "
+            f"that false-positive rate the other indices catch: {others}.",
+            *super().answer(),
+            "These rates are for simulated examinees who follow the model. Real ones fit it less well, so expect more "
+            "false positives at each cut. A flag is a reason to retest, not proof.",
+        ]
+
+    def _whole(self, index: str) -> pd.DataFrame:
+        return self.detection[(self.detection["index"] == index) & (self.detection["test"] == ONE_TEST)]
+
+
+@dataclass(frozen=True)
+class EvaluateJob:
+    """Items and an aberrance that are ready to be simulated."""
+
+    setting: Setting
+    options: EvaluateOptions
+
+    def __str__(self) -> str:
+        sizes = f"{self.options.n_normal:,} normal and {self.options.n_aberrant:,} aberrant examinees to simulate."
+        return f"{sizes}\n{self.setting}"
+
+    def fit(self) -> Evaluation:
+        """Simulate both groups, score them, and trace each curve."""
+        options, scoring = self.options, self.setting.thin(self.options.draws)
+        within = ScoreRange.of(scoring.bank, scoring.population, options.percentiles, options.score_range)
+        scorer = Scorer(scoring.bank, scoring.hypothesis, scoring.population, within)
+        (normal, aberrant), weights = self._groups(scorer)
+        scopes = (ONE_TEST, *scoring.bank.tests)[: normal.shape[1]]
+        detection, curves, accuracies = [], [], {}
+        for i, index in enumerate(INDICES):
+            for s, test in enumerate(scopes):
+                cuts = options.cut if (index, test) == (options.index, ONE_TEST) else ()
+                roc = Roc.of(
+                    normal[i, s],
+                    aberrant[i, s],
+                    direction=DIRECTIONS[index],
+                    cuts=cuts,
+                    weights=weights,
+                    seed=options.seed,
+                )
+                labels = {"index": index, "test": test}
+                detection.append(pd.DataFrame({**labels, **roc.detection(ci_prob=options.ci_prob)}))
+                curves.append(pd.DataFrame({**labels, "cut": roc.cuts, "fpr": roc.fpr, "tpr": roc.tpr}))
+                accuracies[index, test] = roc.accuracy(cuts, options.ci_prob)
+        sizes = normal.shape[2], aberrant.shape[2]
+        return Evaluation.from_accuracy(
+            accuracies[options.index, ONE_TEST],
+            options,
+            tables={"detection": pd.concat(detection, ignore_index=True), "roc": pd.concat(curves, ignore_index=True)},
+            idata=xr.DataTree.from_dict({"roc": _stacked(accuracies)}),
+            details={"aberrance": scoring.hypothesis.text, "range": within and within.text, "simulated": list(sizes)},
+            checks=(*scoring.checks, _stability(*sizes)),
+            notes=(*self.setting.notes, *_range_notes(scorer)),
+            assumptions=scoring.assumptions,
+            methods=(
+                f"{sizes[0]:,} normal examinees and {sizes[1]:,} with {scoring.hypothesis.text} were simulated"
+                f"{' within ' + within.text if within else ''}, from {self.setting.bank!r}. {scoring.population} "
+                f"Each was scored with the optimal appropriateness index ({CITATION}), lz, lz* and F2. Intervals carry "
+                f"the simulation's error{'' if weights[0] is None else ' and the uncertainty of the items'}."
+            ),
+            provenance=self.setting.provenance(),
+        )
+
+    def _groups(self, scorer: Scorer) -> tuple[list[Floats], tuple[Any, Any]]:
+        """Each group's indices, and its importance weights for each draw of the true items."""
+        options = self.options
+        # Other draws than the scorer's play the truth, since in practice it never knows the true items.
+        truth = self.setting.thin(_TRUE_DRAWS, offset=0.37)
+        rng, keep = np.random.default_rng(options.seed), scorer.within.contains if scorer.within else None
+        indices, weights = [], []
+        with progress("Simulating", options.n_normal + options.n_aberrant) as report:
+            for n, hypothesis in ((options.n_normal, None), (options.n_aberrant, truth.hypothesis)):
+                answers = simulate_group(truth.bank, truth.population, n, rng, hypothesis, keep)
+                indices.append(scorer.indices(answers, options.threads))
+                weights.append(_importance(answers, truth, hypothesis, options.threads))
+                report(options.n_normal)
+        return indices, (weights[0], weights[1])
+
+
+def evaluate(items: Any, aberrance: Aberrance | None = None, **options: Any) -> Evaluation:
+    """ROC curves, cuts and detection rates of the likelihood ratio, lz, lz* and F2, by simulation.
+
+    Parameters
+    ----------
+    items, aberrance
+        As for `score`. With a calibration, the intervals carry the items' uncertainty.
+    **options
+        The fields of `EvaluateOptions`, such as ``rho``, ``percentiles`` and ``base_rate``.
+    """
+    return prepare(None, EvaluateOptions(**keywords(items, aberrance, options))).fit()
+
+
+def prepare(source: None, options: EvaluateOptions) -> EvaluateJob:
+    """Read the items."""
+    setting = Setting.of(options)
+    if len(setting.bank.tests) > 1 and ONE_TEST in setting.bank.tests:
+        raise InputError(f"A test is called '{ONE_TEST}', which stands for the whole battery.", "Rename it.")
+    check_size(max(options.n_normal, options.n_aberrant), setting.bank)
+    return EvaluateJob(setting, options)
+
+
+def _importance(answers: Integers, truth: Setting, hypothesis: Hypothesis | None, threads: int | None) -> Floats | None:
+    """Weights (draw, examinee) that let all the sheets, made from every draw alike, speak for each draw."""
+    if truth.bank.n_draws == 1:
+        return None
+    likelihoods = Likelihoods(truth.bank, hypothesis or Hypothesis.none(truth.bank), truth.population)
+
+    def weigh(piece: Integers) -> Floats:
+        logs = likelihoods.marginal(piece)[1, :, 0]
+        return np.exp(logs - log_mean(logs))
+
+    return np.concatenate(in_pieces(weigh, answers, threads), axis=1)
+
+
+def _stacked(accuracies: dict[tuple[str, str], Accuracy]) -> xr.Dataset:
+    """Every index's draws along one dimension, since each has cuts of its own."""
+    parts = []
+    for (index, test), accuracy in accuracies.items():
+        n = accuracy.draws.sizes["cut"]
+        part = accuracy.draws.astype(np.float32).swap_dims(cut="point")
+        parts.append(part.assign_coords(index=("point", [index] * n), scope=("point", [test] * n)))
+    return xr.concat(parts, "point")
+
+
+def _stability(n_normal: int, n_aberrant: int) -> Check:
+    beyond = int(n_normal * REPORTED_FPRS[0])
+    text = (
+        f"{n_normal:,} normal and {n_aberrant:,} aberrant examinees were simulated, so the cut for an FPR of "
+        f"{REPORTED_FPRS[0]} rests on the {beyond:,} most extreme normal ones."
+    )
+    if beyond >= _STABLE_EXCEEDANCES:
+        return Check("Size of the simulation", "ok", text)
+    return Check("Size of the simulation", "caution", f"{text} Raise --n-normal, or widen the range, to steady it.")
+
+
+def _range_notes(scorer: Scorer) -> list[str]:
+    if scorer.within is None:
+        return []
+    normal, aberrant = scorer.range_shares
+    return [
+        f"The range ({scorer.within.text}) holds {percent(normal)} of normal and {percent(aberrant)} of aberrant "
+        "examinees. Rates and base rates are among those in it. Cuts are on log_lr, not on log_lr_in_range."
+    ]

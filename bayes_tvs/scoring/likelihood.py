@@ -1,0 +1,183 @@
+"""Normal and aberrant likelihoods of answer sheets, as plain arrays."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_tvs.irt.bank import ItemBank
+from bayes_tvs.irt.curves import Floats, Integers
+from bayes_tvs.scoring.aberrance import Hypothesis
+from bayes_tvs.scoring.grid import Grid
+from bayes_tvs.scoring.integration import Integrator
+from bayes_tvs.scoring.lanes import LANES, aligned
+from bayes_tvs.scoring.population import Population
+from bayes_tvs.scoring.recursion import plain_factors, quotient_factors, spurious_shares
+
+_LOG_RANGE = 650.0
+_BLOCK_CELLS = 65_536
+_KEPT_TABLE_CELLS = 16_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Tables:
+    """What the kernels need for one test and one draw; see `bayes_tvs.scoring.recursion`."""
+
+    items: Integers
+    log_p: Floats
+    ratio: Floats
+    possible: Integers
+    row_weights: Floats
+    k_prior: Floats
+    fits_doubles: bool
+
+    @classmethod
+    def of(cls, bank: ItemBank, hypothesis: Hypothesis, theta: Floats, draw: int, test: int) -> Self:
+        items = bank.test_items[test]
+        weights, k_prior = hypothesis.of_test(bank, test)
+        log_p = bank.answer_log_p(theta, draw, items)
+        spurious = hypothesis.spurious[items]
+        if bank.by_option:
+            spurious = np.column_stack([spurious, 1 - spurious[np.arange(len(items)), bank.key[items]]])
+        numerator = weights[:, None] * spurious
+        ratio = numerator[..., None] * np.exp(-log_p)
+        # e_k lies between the smallest numerator to the k and (items choose k) times the k largest ratios.
+        most = len(k_prior) - 1
+        largest = np.sort(np.maximum(ratio.max(axis=(1, 2)), 1))[::-1][:most]
+        above = np.log(largest * len(items) / np.arange(1, most + 1)).cumsum().max(initial=0)
+        below = -most * np.log(numerator.min(initial=1, where=numerator > 0))
+        return cls(
+            items,
+            aligned(log_p.reshape(-1, len(theta))),
+            aligned(ratio.reshape(-1, len(theta))),
+            (numerator > 0).ravel().astype(np.intp),
+            np.repeat(weights, log_p.shape[1]),
+            k_prior,
+            above + below < _LOG_RANGE,
+        )
+
+    def fill(self, answers: Integers, log_normal: Floats, log_aberrant: Floats) -> None:
+        shared = (answers, self.items, self.log_p, self.ratio, self.possible, self.row_weights, self.k_prior)
+        if self.fits_doubles:
+            plain_factors(*shared, aligned(np.zeros((len(self.k_prior), LANES))), log_normal, log_aberrant)
+            with np.errstate(divide="ignore"):
+                np.log(log_aberrant, out=log_aberrant)
+        else:
+            quotient_factors(*shared, log_normal, log_aberrant)
+        log_aberrant += log_normal
+
+
+class Likelihoods:
+    """The likelihood of answer sheets under normal responding and under one aberrance.
+
+    ``answers`` is always an integer array (examinee, item) in the bank's order, holding places on the
+    bank's option axis (0 wrong and 1 right, unless it has option curves) and -1 for no answer.
+
+    Parameters
+    ----------
+    bank
+        The items. Every draw that it holds is used.
+    hypothesis
+        The aberrance, from `Aberrance.hypothesis`.
+    population
+        The abilities; by default the bank's own.
+    grid
+        The ability nodes; by default as many as the items need.
+    """
+
+    def __init__(
+        self,
+        bank: ItemBank,
+        hypothesis: Hypothesis,
+        population: Population | None = None,
+        grid: Grid | None = None,
+    ) -> None:
+        self.bank, self.hypothesis = bank, hypothesis
+        self.population = population or Population.of(bank)
+        self.grid = grid or Grid.of(bank, self.population)
+        cells = (bank.n_items * bank.curves.width + len(self.grid.z)) * len(self.grid.z)
+        self._kept = [self._build(draw) for draw in range(min(bank.n_draws, 1 + _KEPT_TABLE_CELLS // cells))]
+
+    def _build(self, draw: int) -> tuple[list[_Tables], Integrator]:
+        grid = self.grid
+        tables = [_Tables.of(self.bank, self.hypothesis, theta, draw, t) for t, theta in enumerate(grid.theta)]
+        return tables, Integrator(grid.z, grid.log_step, self.population.correlation(draw))
+
+    def _parts(self, draw: int) -> tuple[list[_Tables], Integrator]:
+        return self._kept[draw] if draw < len(self._kept) else self._build(draw)
+
+    def integrator(self, draw: int = 0) -> Integrator:
+        """What turns `by_node` into marginal likelihoods and posteriors of ability."""
+        return self._parts(draw)[1]
+
+    def by_node(self, answers: Integers, draw: int = 0) -> Floats:
+        """The normal and the aberrant log likelihood, with shape (2, test, examinee, node)."""
+        return self._by_node(self.bank.checked(answers), self._parts(draw)[0])
+
+    def _by_node(self, answers: NDArray[np.int8], tables: list[_Tables]) -> Floats:
+        out = np.empty((2, len(tables), len(answers), len(self.grid.z)))
+        for test, table in enumerate(tables):
+            table.fill(answers, out[0, test], out[1, test])
+        return out
+
+    def marginal(self, answers: Integers, *, each_test: bool = False) -> Floats:
+        """The normal and the aberrant log marginal likelihood, with shape (2, draw, scope, examinee).
+
+        The first scope is the whole battery; with ``each_test``, each test on its own follows.
+        """
+        answers = self.bank.checked(answers)
+        scopes = [slice(None), *(slice(t, t + 1) for t in range(len(self.bank.tests) if each_test else 0))]
+        out = np.empty((2, self.bank.n_draws, len(scopes), len(answers)))
+        block = max(_BLOCK_CELLS // self.grid.theta.size, 16)
+        for draw in range(self.bank.n_draws):
+            tables, integrator = self._parts(draw)
+            for start in range(0, len(answers), block):
+                rows = slice(start, start + block)
+                for model, logs in enumerate(self._by_node(answers[rows], tables)):
+                    for scope, tests in enumerate(scopes):
+                        out[model, draw, scope, rows] = integrator.log_marginal(logs[tests])
+        return out
+
+    def log_lr(self, answers: Integers) -> Floats:
+        """Each examinee's log likelihood ratio, over the item posterior."""
+        in_sample = self.bank.in_sample(self.bank.correct(answers))
+        return average_ratio(self.marginal(answers)[:, :, 0], in_sample)
+
+    def spurious(self, answers: Integers, node_weights: Floats, draw: int = 0) -> tuple[Floats, Floats]:
+        """Each answer's probability of being spurious, weighted by ``node_weights`` (test, examinee, node).
+
+        Returns the sums over nodes (examinee, item), and the sums over examinees (item, option, node). With
+        the aberrant posterior of ability as the weights, the first is the probability given the aberrance.
+        """
+        answers, nodes = self.bank.checked(answers), len(self.grid.z)
+        by_examinee = np.zeros(answers.shape)
+        by_option = np.zeros((self.bank.n_items, self.bank.curves.width, nodes))
+        for t, weights in zip(self._parts(draw)[0], np.ascontiguousarray(node_weights), strict=True):
+            by_row = np.zeros_like(t.ratio)
+            spurious_shares(
+                answers, t.items, t.ratio, t.possible, t.row_weights, t.k_prior, weights, by_examinee, by_row
+            )
+            by_option[t.items] = by_row.reshape(len(t.items), -1, nodes)[:, : by_option.shape[1]]
+        return by_examinee, by_option
+
+
+def log_mean(logs: Floats) -> Floats:
+    """The log of the mean over the first axis, added in one order whatever the array's shape."""
+    peak = logs.max(axis=0)
+    shift = np.where(np.isfinite(peak), peak, 0)
+    with np.errstate(divide="ignore"):
+        return shift + np.log(sum(np.exp(row - shift) for row in logs) / len(logs))
+
+
+def average_ratio(marginal: Floats, in_sample: Any = False) -> Floats:
+    """The log likelihood ratio from the normal and aberrant log likelihoods (2, draw, ...).
+
+    Each likelihood is averaged over the draws. An examinee in the calibration sample has already shaped
+    those draws; dividing out their own likelihood leaves the mean of the ratios.
+    """
+    normal, aberrant = marginal
+    if len(normal) == 1:
+        return aberrant[0] - normal[0]
+    own = np.where(in_sample, normal, 0)
+    return log_mean(aberrant - own) - log_mean(normal - own)

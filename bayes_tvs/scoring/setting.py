@@ -1,0 +1,163 @@
+"""What every scoring command starts from: the items, the population and the aberrance."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_tvs.irt.bank import USUAL_OPTIONS, ItemBank
+from bayes_tvs.irt.sources import read_bank
+from bayes_tvs.results.errors import InputError
+from bayes_tvs.results.records import Check, Provenance
+from bayes_tvs.results.text import count, listing
+from bayes_tvs.scoring.aberrance import Aberrance, Hypothesis, SpuriouslyHigh, SpuriouslyLow, StaleKey
+from bayes_tvs.scoring.population import Population
+from bayes_tvs.tables.answers import Answers, stream_answers
+from bayes_tvs.tables.item_lists import option_label
+
+CITATION = "Levine and Drasgow (1988); Drasgow, Levine and others (1990)"
+
+
+def keywords(items: Any, aberrance: Aberrance | None, options: dict[str, Any]) -> dict[str, Any]:
+    """A Python call's arguments as the fields of its options class."""
+    if aberrance is None:
+        return {"items": items, **options}
+    if not isinstance(aberrance, Aberrance):
+        raise InputError(f"The aberrance is {aberrance!r:.60}.", "Give one such as SpuriouslyHigh(k=10).")
+    own = aberrance.as_options()
+    if twice := own.keys() & options.keys():
+        raise InputError(f"{listing(sorted(twice))} is given both in the aberrance and as an option.")
+    return {"items": items, **own, **options}
+
+
+def aberrance_of(options: Any) -> Aberrance | None:
+    """The aberrance that `AberranceOptions` describe, if any."""
+    where = {name: getattr(options, name) for name in ("compromised", "secure", "weights")}
+    if options.stale_key is not None:
+        return StaleKey(options.high, options.stale_key, **where)
+    if options.high is not None:
+        return SpuriouslyHigh(options.high, **where)
+    return None if options.low is None else SpuriouslyLow(options.low, **where)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The items, the population and the aberrance that a command's options name."""
+
+    bank: ItemBank
+    population: Population
+    hypothesis: Hypothesis
+    options: Any
+
+    @classmethod
+    def of(cls, options: Any) -> Self:
+        """Read and check them. Where the options allow no aberrance, k is 0."""
+        bank = read_bank(options.items, options)
+        bank = bank.right_wrong() if options.right_wrong else bank
+        aberrance = aberrance_of(options)
+        hypothesis = Hypothesis.none(bank) if aberrance is None else aberrance.hypothesis(bank, options)
+        return cls(bank, Population.of(bank, options.rho, options.density, options), hypothesis, options)
+
+    def draw(self, draws: Any) -> Self:
+        """The setting with only these draws of the items."""
+        return type(self)(self.bank.draw(draws), self.population.draw(draws), self.hypothesis, self.options)
+
+    def thin(self, n: int, offset: float = 0) -> Self:
+        """At most ``n`` evenly spaced draws, ``offset`` of a spacing in; one draw is the posterior's centre."""
+        total = self.bank.n_draws
+        if n == 1:
+            return type(self)(self.bank.central(), self.population.central(), self.hypothesis, self.options)
+        return self if n >= total else self.draw(((np.arange(n) + offset) * total / n).astype(int))
+
+    def sheets(self, source: Any) -> Iterator[tuple[Answers, NDArray[np.int8]]]:
+        """Stream answer sheets, each chunk with its answers as places on the bank's option axis."""
+        bank, options = self.bank, self.options
+        if bank.labels is not None and options.key is None:
+            key = pd.DataFrame({"item": bank.items, "key": bank.key_labels})
+            options = options.model_copy(update={"key": key})
+        for chunk in stream_answers(source, options, bank.items):
+            yield chunk, option_places(chunk, bank)
+
+    @property
+    def notes(self) -> list[str]:
+        """How the items were taken."""
+        bank, prior = self.bank, self.hypothesis.k_prior
+        notes = list(bank.notes)
+        if bank.n_draws == 1:
+            notes.append("The item parameters are taken as known; a calibration's folder would carry their error.")
+        unknown = 0 if bank.by_option else bank.n_items if bank.options is None else int((bank.options <= 0).sum())
+        if unknown and self.options.low is not None:
+            notes.append(
+                f"The number of options is not given for {count(unknown, 'item')}, so a random answer is taken to "
+                f"be right one time in {USUAL_OPTIONS}. An 'options' column in the item table sets it."
+            )
+        for test, items, chances in zip(bank.tests, bank.test_items, prior, strict=True):
+            eligible = int((self.hypothesis.weights[items] > 0).sum())
+            if chances[eligible + 1 :].any():
+                where = f" in test {test}" if len(bank.tests) > 1 else ""
+                notes.append(f"k was cut to the {count(eligible, 'eligible item')}{where}.")
+        return notes
+
+    @property
+    def checks(self) -> list[Check]:
+        """What was wrong with the calibration, which is then wrong with the scores too."""
+        return [Check("Calibration", "alert", f"From the calibration: {text}") for text in self.bank.warnings]
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """What the likelihood ratio takes for granted."""
+        return (
+            "Normal examinees follow the item curves, and their answers are independent given ability. Anything "
+            "else that makes answers unusual, such as a gap in schooling or running out of time, can raise the ratio.",
+            f"An aberrant examinee gives {self.hypothesis.text}, and answers the other items normally.",
+            f"{self.population} That holds for aberrant examinees too.",
+        )
+
+    def provenance(self, *sources: Any) -> Provenance:
+        """The options and inputs, with the aberrance and the abilities as the priors."""
+        priors = {"aberrance": self.hypothesis.text, "abilities": str(self.population)}
+        items = self.options.items
+        held = [] if isinstance(items, str) or hasattr(items, "__fspath__") else [self.bank.log_p([-1, 1])]
+        return Provenance.of(self.options, inputs=[*sources, *held], priors=priors)
+
+    def __str__(self) -> str:
+        lines = [f"Items: {self.bank!r}.", f"Aberrance: {self.hypothesis.text}.", str(self.population)]
+        return "\n".join([*lines, *self.notes])
+
+
+def option_places(answers: Answers, bank: ItemBank) -> NDArray[np.int8]:
+    """Answers that were read in the bank's item order, as places on its option axis."""
+    if bank.labels is None:
+        return answers.scored
+    if answers.chosen is None or answers.key is None:
+        raise InputError(
+            "These items have option curves, but the answers are only right or wrong.",
+            "Give the options that were chosen, or add --right-wrong.",
+            file=answers.file,
+        )
+    # The last column serves the code -1.
+    places = np.full((bank.n_items, len(answers.labels) + 1), -2, dtype=np.int8)
+    for row, labels in zip(places, bank.labels, strict=True):
+        known = {option_label(label): place for place, label in enumerate(labels)}
+        row[:] = [*(known.get(label, -2) for label in answers.labels), -1]
+    items = np.arange(bank.n_items)
+    for item in np.flatnonzero(places[items, answers.key] != bank.key)[:1]:
+        raise InputError(
+            f"The key of item '{bank.items[item]}' is '{answers.labels[answers.key[item]]}', but its curves were "
+            f"calibrated with '{bank.key_labels[item]}'.",
+            "Leave out --key, or calibrate again with the corrected one.",
+        )
+    chosen = places[items, answers.chosen]
+    for row, item in np.argwhere(chosen == -2)[:1]:
+        raise InputError(
+            f"Examinee '{answers.ids.iloc[row]}' chose '{answers.labels[answers.chosen[row, item]]}', which is "
+            f"not among this item's options ({listing(bank.labels[item])}).",
+            "If it means no answer, name it with --missing; if the file is already scored, add --right-wrong.",
+            file=answers.file,
+            column=bank.items[item],
+        )
+    chosen[(chosen < 0) & (answers.scored == 0)] = bank.unknown_wrong
+    return chosen
