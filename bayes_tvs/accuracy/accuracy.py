@@ -12,7 +12,7 @@ import xarray as xr
 from bayes_tvs.accuracy import formulas
 from bayes_tvs.accuracy.inputs import Counts, NormalScores, Rates
 from bayes_tvs.accuracy.local import LocalBaseRate, local_base_rate
-from bayes_tvs.accuracy.one_sample import jeffreys_rate, normal_tail, stratified_uniforms
+from bayes_tvs.accuracy.one_sample import jeffreys_rate, normal_tail, stratified_uniforms, stream
 from bayes_tvs.accuracy.options import parse_local
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.options import CI_PROB, SEED, Options
@@ -203,7 +203,7 @@ class Accuracy:
 
     def difference(self, other: "Accuracy", rate: Literal["fpr", "tpr"] = "fpr", *, seed: int = SEED) -> Posterior:
         """This study's rate minus another's, the two being independent."""
-        rng = np.random.default_rng(seed)
+        rng = stream(seed, "difference")
         size = max(self.draws.sizes["draw"], other.draws.sizes["draw"])
         ours, theirs = (
             study.draws[rate].reset_coords(drop=True).isel(draw=rng.permutation(size) % study.draws.sizes["draw"])

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from bayes_tvs.accuracy.accuracy import Accuracy
-from bayes_tvs.accuracy.one_sample import stratified_uniforms
 from bayes_tvs.accuracy.options import CaseOptions, parse_range
 from bayes_tvs.accuracy.readouts import SMOOTH_BASE_RATES, natural_frequencies, rate_estimates, tvs_table
 from bayes_tvs.accuracy.result import AccuracyResult
@@ -53,7 +52,7 @@ class CaseJob:
         low, high = parse_range(options.base_rate)
         # The probability is a ratio of means, so a base rate spread evenly over a range acts through its middle.
         probability = self.accuracy.probability((low + high) / 2, options.result)
-        spread = self._predictive_power(low, high)
+        spread = self._share_with_condition((low + high) / 2)
         rates = rate_estimates(self.accuracy)
         person = Posterior(spread.draws.isel(draw=[0]).copy(data=[probability]))
         estimates = [person.estimates("probability"), spread.estimates("share_with_condition"), rates[:2]]
@@ -77,17 +76,11 @@ class CaseJob:
             ),
         )
 
-    def _predictive_power(self, low: float, high: float) -> Posterior:
-        """The share with the condition among people with this result, over rates and base rates."""
-        draws = self.accuracy.draws["fpr"]
-        if draws.size == 1 or np.ptp(draws.to_numpy()) == 0:
-            base_rate: Any = (low + high) / 2
-        else:
-            uniforms = stratified_uniforms(np.random.default_rng(self.options.seed), draws.size)
-            base_rate = draws.copy(data=low + (high - low) * uniforms)
-        positive = self.options.result == "positive"
-        share_with = self.accuracy.ppp(base_rate).draws if positive else 1 - self.accuracy.npp(base_rate).draws
-        return Posterior(share_with, self.options.ci_prob)
+    def _share_with_condition(self, base_rate: float) -> Posterior:
+        """The share with the condition among people with this result, for each draw of the rates."""
+        if self.options.result == "positive":
+            return self.accuracy.ppp(base_rate)
+        return Posterior(1 - self.accuracy.npp(base_rate).draws, self.options.ci_prob)
 
     def _curve(self) -> pd.DataFrame:
         table, positive = tvs_table(self.accuracy, SMOOTH_BASE_RATES), self.options.result == "positive"

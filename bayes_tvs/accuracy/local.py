@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bayes_tvs.accuracy import formulas
-from bayes_tvs.accuracy.one_sample import DRAWS, stratified_uniforms
+from bayes_tvs.accuracy.one_sample import DRAWS, stratified_uniforms, stream
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.posterior import Posterior
 
@@ -50,7 +50,7 @@ class LocalBaseRate(Posterior):
 
 def local_base_rate(rates: xr.Dataset, positives: int, n: int, ci_prob: float, seed: int) -> LocalBaseRate:
     """Update draws of ``fpr`` and ``tpr``, and a uniform base rate, by ``positives`` out of ``n``."""
-    rng = np.random.default_rng(seed)
+    rng = stream(seed, "local")
     fpr, tpr, base_rate = (
         draws.rename(local_draw="draw")
         for draws in xr.apply_ufunc(

@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 DRAWS = 10_000
 
 
+def stream(seed: int, purpose: str) -> np.random.Generator:
+    """Random numbers for one purpose. Reusing the seed that drew the rates would tie the two together."""
+    return np.random.default_rng([seed, *purpose.encode()])
+
+
 def stratified_uniforms(rng: np.random.Generator, size: int = DRAWS) -> NDArray[np.float64]:
     """Evenly spaced probabilities in random order, so that each rate's own quantiles are exact."""
     return (rng.permutation(size) + 0.5) / size

@@ -3,12 +3,13 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AliasChoices, BeforeValidator, Field, field_validator
 
 from bayes_tvs.accuracy.inputs import MOST_PEOPLE
 from bayes_tvs.results.options import Options, Probability
 from bayes_tvs.tables.options import ReadOptions
 
+_BASE_RATE = AliasChoices("base_rate", "prevalence")
 _NUMBER = r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*"
 
 
@@ -64,6 +65,7 @@ class AccuracyOptions(Options):
 
     base_rate: Probability = Field(
         0.1,
+        validation_alias=_BASE_RATE,
         description="Base rate (prevalence) at which the sentences are written.",
     )
     local: str | None = Field(
@@ -116,7 +118,8 @@ class CaseOptions(Options):
 
     result: Literal["positive", "negative"] = Field(description="The person's test result.")
     base_rate: Span = Field(
-        description="Base rate (prevalence) among people like this one: 0.1, or a range such as 0.05-0.2."
+        validation_alias=_BASE_RATE,
+        description="Base rate (prevalence) among people like this one: 0.1, or a range such as 0.05-0.2.",
     )
     base_rate_source: str | None = Field(None, description="Where that base rate comes from.")
     person: str | None = Field(None, description="A name or case number for the page.")

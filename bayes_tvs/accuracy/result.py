@@ -33,6 +33,7 @@ class AccuracyResult(Result):
         tables = {"tvs": readouts.tvs_table(accuracy)}
         estimates = [readouts.rate_estimates(accuracy), fields.get("estimates")]
         checks = [*fields.get("checks", ()), *_reversal_checks(accuracy)]
+        first: list[str] = []
         more: list[str] = []
         if options.wanted_ppp is not None and accuracy.labels("cut"):
             goal = options.wanted_ppp, options.base_rate
@@ -56,7 +57,8 @@ class AccuracyResult(Result):
             checks.append(Check("Local base rate", "alert", f"The local base rate was not estimated. {error}"))
         else:
             estimates += local_rows
-            more += local_sentences
+            # A base rate that was estimated should lead, rather than the default one.
+            (more if "base_rate" in options.model_fields_set else first).extend(local_sentences)
         idata = fields.get("idata")
         if accuracy.draws.sizes["draw"] > 1:
             idata = xr.DataTree() if idata is None else idata.copy()
@@ -68,7 +70,7 @@ class AccuracyResult(Result):
                 **fields,
                 "estimates": rows.reindex(columns=list(ESTIMATE_COLUMNS)),
                 "tables": {**tables, **fields.get("tables", {})},
-                "details": {**fields.get("details", {}), "accuracy_sentences": more},
+                "details": {**fields.get("details", {}), "first_sentences": first, "last_sentences": more},
                 "checks": tuple(checks),
                 "idata": idata,
             }
@@ -106,7 +108,7 @@ class AccuracyResult(Result):
             main[0] = " ".join([*lead, main[0]])
         else:
             main = sentences.several_tests(self.featured(), self.base_rate, self.condition, 2 * MOST_FEATURED)
-        return [*main, *self.details["accuracy_sentences"]]
+        return [*self.details["first_sentences"], *main, *self.details["last_sentences"]]
 
     def summary(self) -> pd.DataFrame:
         """The main estimates with their plain names; ``estimates`` has them all."""
@@ -122,7 +124,7 @@ class AccuracyResult(Result):
     @cached_property
     def _accuracy(self) -> Accuracy:
         if self.idata is not None and "accuracy" in self.idata.children:
-            draws = self.idata["accuracy"].to_dataset(inherit=False)
+            draws = self.idata.children["accuracy"].to_dataset(inherit=False)
             return Accuracy(draws["fpr"], draws["tpr"], ci_prob=self.ci_prob)
         if "tvs" not in self.tables:
             raise InputError(

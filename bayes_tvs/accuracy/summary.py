@@ -100,7 +100,7 @@ class SummaryJob:
         if self.options.local is None or len(self.rows) > 1:
             return []
         positives, n = parse_local(self.options.local)
-        value = formulas.base_rate_on_line(*self.rows[["fpr", "tpr"]].iloc[0], positives / n)
+        value = formulas.base_rate_on_line(self.rows["fpr"].iloc[0], self.rows["tpr"].iloc[0], positives / n)
         return [
             f"Reading {percent(positives / n)} positive off the line, as Frederick and Bowden do, gives a base rate "
             f"of {number(value)}. That figure ignores all uncertainty and is given only for comparison."
@@ -143,7 +143,7 @@ def summary(rates: Any = None, **options: Any) -> Summary:
 
 def prepare(source: Any, options: SummaryOptions) -> SummaryJob:
     """Read and check the figures."""
-    common = {"ci_prob": options.ci_prob, "seed": options.seed}
+    common: dict[str, Any] = {"ci_prob": options.ci_prob, "seed": options.seed}
     sizes = _given(options, Sizes)
     counts, rates, normal = (
         {name: value for name, value in _given(options, way).items() if name not in sizes}

@@ -34,7 +34,7 @@ class _SeveralCutoffs(Checked):
     cut: tuple[float, ...] = Field((), description="Fit the model of `cuts` instead, and report at this cut.")
 
 
-_OUTPUT = {field.alias or name: field for name, field in reversed(OutputOptions.model_fields.items())}
+_OUTPUT = {field.alias or name: field for name, field in OutputOptions.model_fields.items()}
 
 
 def _command(source: inspect.Parameter | None, groups: dict[str, Any]) -> Callable[[Any], Any]:

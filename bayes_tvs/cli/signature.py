@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from cyclopts import Group, Parameter
@@ -17,11 +18,12 @@ def parameters(groups: Mapping[str, Mapping[str, Any]]) -> list[inspect.Paramete
         for name, field in fields.items():
             kind = _kind(field.annotation)
             settings = Parameter(
+                name=["--" + word.replace("_", "-") for word in getattr(field.validation_alias, "choices", [name])],
                 help=_help(field),
+                metavar=_metavar(field.annotation),
                 group=group,
                 negative=None if kind is bool and field.default is not False else (),
                 show_default=False,
-                allow_leading_hyphen=False,
             )
             annotation = Annotated[kind | None, settings]  # type: ignore[valid-type]
             found.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
@@ -39,6 +41,12 @@ def _kind(annotation: Any) -> Any:
     if any(get_origin(part) in (tuple, list) for part in parts):
         return list[str]
     return bool if any(part is bool for part in parts) else str
+
+
+def _metavar(annotation: Any) -> str:
+    parts = _parts(annotation)
+    names = {Path: "PATH", str: "TEXT", float: "X", int: "N"}
+    return next((name for kind, name in names.items() if any(part is kind for part in parts)), "TEXT")
 
 
 def _help(field: Any) -> str:

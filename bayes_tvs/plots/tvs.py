@@ -107,7 +107,13 @@ def _one_curve(ax: Axes, data: pd.DataFrame, ci_prob: float) -> list[tuple[Any, 
                 # Edges in the line's own dashes keep overlapping bands apart in grey.
                 ax.plot(rows["base_rate"], rows[["lower", "upper"]], color=colour, ls=dashes, lw=0.5, alpha=0.6)
         person = settings[0]
-        style = {"color": colour, "linestyle": dashes, "linewidth": width, "clip_on": False, "zorder": 3}
+        style: dict[str, Any] = {
+            "color": colour,
+            "linestyle": dashes,
+            "linewidth": width,
+            "clip_on": False,
+            "zorder": 3,
+        }
         entries.append((ax.plot(person["base_rate"], person["person"], gid=quantity, **style)[0], label))
     if data["lower"].notna().any():
         level = percent(ci_prob)

@@ -201,7 +201,6 @@ def _read_table(folder: Path, file: str, columns: dict[str, Any]) -> pd.DataFram
         keep_default_na=False,
         na_values=[""],
         skip_blank_lines=False,
-        float_precision="round_trip",
     )
     return frame.assign(**{name: unguard_text(frame[name]) for name, kind in columns.items() if kind == "str"})
 

@@ -15,7 +15,9 @@ def number(value: Any) -> str:
     size = abs(value)
     if math.isinf(size):
         return "∞" if value > 0 else "-∞"
-    if 0 < size < 0.01:
+    if size == int(size) and size < 1e15:
+        return f"{int(value):,}"
+    if size >= 1e15 or size < 0.01:
         return f"{value:.2g}"
     return f"{value:,.{3 if size < 10 else 1 if size < 1000 else 0}f}"
 

@@ -16,7 +16,6 @@ from bayes_tvs.results.options import NamesFile, Options
 from bayes_tvs.results.result import Job, Result
 from bayes_tvs.results.run import Run
 from bayes_tvs.results.text import listing
-from bayes_tvs.tables.text import read_text
 
 MOST_ANALYSES = 200
 MOST_BYTES = 1_000_000
@@ -160,7 +159,9 @@ def _parse(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"A spec may have at most {MOST_BYTES:,} bytes.", "Check that this is the spec, not data.")
     try:
-        content = tomllib.loads("\n".join(read_text(path).splitlines()))
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError("This is not UTF-8 text, which TOML requires.", "Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"This is not valid TOML: {error}.",

@@ -1,0 +1,119 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import bayes_tvs as tvs
+from bayes_tvs.accuracy.summary import SummaryJob
+from bayes_tvs.catalogue import ANALYSES
+from bayes_tvs.cli.main import main
+from bayes_tvs.results.records import Check, Diagnostics
+
+SIRS = ["summary", "--tp", "100", "--fn", "106", "--fp", "1", "--tn", "196"]
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_help_loads_nothing_heavy():
+    script = f"""
+import sys, bayes_tvs
+from bayes_tvs.cli.main import main
+assert all(main([*command, "--help"]) == 0 for command in [[], ["run"], ["check"], ["init"], *zip({list(ANALYSES)})])
+sys.exit(" ".join({{"pymc", "numba", "matplotlib", "pandas", "numpy"}} & set(sys.modules)) or 0)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "--base-rate-sd" in done.stdout
+
+
+@pytest.mark.parametrize("analysis", ANALYSES.values(), ids=ANALYSES)
+def test_every_analysis_is_complete(analysis):
+    assert analysis.part("result").kind == analysis.name
+    assert callable(getattr(tvs, analysis.name))
+    assert all(field.description for field in analysis.part("options").model_fields.values())
+
+
+def test_the_command_line_and_python_agree(capsys):
+    assert main([*SIRS, "--local", "8/56", "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    expected = tvs.summary(tp=100, fn=106, fp=1, tn=196, local="8/56")
+    assert [row["median"] for row in printed["estimates"]] == expected.estimates["median"].tolist()
+    assert main(["case", "results/summary", "--result", "positive", "--base-rate", "0.01"]) == 0
+    assert "39%" in capsys.readouterr().out
+
+
+def test_both_vocabularies_are_printed_and_quiet_prints_nothing(capsys):
+    assert main(["summary", "--sensitivity", "0.93", "--specificity", "0.83", "--prevalence", "0.05"]) == 0
+    printed = capsys.readouterr().out
+    assert all(word in printed for word in ("22%", "TPR", "sensitivity", "FPR", "specificity", "PPV", "prevalence"))
+    assert main([*SIRS, "--quiet"]) == 0
+    assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([*SIRS, "--ci-prob", "95"], "ci_prob"),
+        ([*SIRS, "--tpp", "1"], "--tpp"),
+        (["summary", "--tp", "-3", "--fn", "1", "--fp", "1", "--tn", "1"], "'tp' is -3"),
+        (["summary", "absent.csv"], "absent.csv"),
+        (["case", ".", "--result", "positive", "--base-rate", "0.1"], "no results.json"),
+        (["run", "absent.toml"], "absent.toml"),
+        (["pol"], "pool"),
+    ],
+)
+def test_refused_input_exits_2_and_writes_nothing(arguments, message, capsys, tmp_path):
+    assert main(arguments) == 2
+    assert message in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
+
+
+def test_an_error_is_json_too_when_asked(capsys):
+    assert main(["summary", "--json"]) == 2
+    assert json.loads(capsys.readouterr().out)["status"] == "refused"
+
+
+def test_failed_checks_exit_3_with_the_files_written_and_saying_so_first(monkeypatch, capsys, tmp_path):
+    alert = Check("Sampler", "alert", "The chains disagree.")
+    failed = replace(tvs.summary(tpr=0.9, fpr=0.1), diagnostics=Diagnostics(passed=False), checks=(alert,))
+    monkeypatch.setattr(SummaryJob, "fit", lambda _: failed)
+    assert main([*SIRS, "--out", "out"]) == 3
+    assert capsys.readouterr().out.startswith("WARNING: The chains disagree.")
+    content = json.loads((tmp_path / "out" / "results.json").read_text(encoding="utf-8"))
+    assert (content["status"], content["notes"][0]) == ("unconverged", alert.text)
+    assert main(["case", "out", "--result", "positive", "--base-rate", "0.1"]) == 3
+
+
+def test_anything_else_exits_1_without_a_traceback(monkeypatch, capsys):
+    monkeypatch.setattr(SummaryJob, "fit", lambda _: 1 / 0)
+    assert main(SIRS) == 1
+    assert capsys.readouterr().err.startswith("Error: ZeroDivisionError")
+
+
+def test_names_stay_text_in_the_terminal(capsys):
+    names = ["[red]", ":smile:", "研究", "a\x1b[31mb"]
+    pd.DataFrame({"study": names, "tpr": 0.9, "fpr": 0.1}).to_csv("rates.csv", index=False)
+    assert main(["summary", "rates.csv"]) == 0
+    printed = capsys.readouterr().out
+    assert all(printed.count(name) >= 3 for name in names[:3])
+    assert "\x1b" not in printed
+
+
+def test_init_writes_a_spec_that_checks_and_runs(tmp_path, capsys):
+    (tmp_path / "cuts.csv").write_text("cut,tpr,fpr\n5,0.9,0.2\n6,0.8,0.1\n")
+    assert main(["check", "cuts.csv"]) == 0
+    assert main(["summary", "cuts.csv", "--check"]) == 0
+    assert main(["init", "cuts.csv", "--out", "specs/cuts.toml"]) == 0
+    spec = tmp_path / "specs" / "cuts.toml"
+    spec.write_text(spec.read_text().replace("# base_rate = 0.1", "base_rate = 0.25"))
+    assert main(["init", "cuts.csv", "--out", str(spec)]) == 2
+    assert main(["check", str(spec)]) == 0
+    assert not (tmp_path / "results").exists()
+    assert main(["run", str(spec)]) == 0
+    assert tvs.load("results/cuts")["summary"].base_rate == 0.25

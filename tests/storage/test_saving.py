@@ -1,0 +1,174 @@
+import errno
+import json
+import os
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayes_tvs as tvs
+from bayes_tvs.results import folder as folders
+from bayes_tvs.results import saved
+
+AWKWARD = ["<script>", "=1+1", "$x_$", "[red]", "Ελλάδα", "研究", "007", "NA", "'quoted", "@x", "-5", 'a,b\n"c"']
+
+
+@pytest.fixture(scope="module")
+def first():
+    return tvs.summary(tp=100, fn=106, fp=1, tn=196, local="8/56")
+
+
+@pytest.fixture(scope="module")
+def second():
+    return tvs.summary(tpr=0.9, fpr=0.2)
+
+
+def contents(folder):
+    return {name: (folder / name).read_bytes() for name in folders.files_in(folder)}
+
+
+def test_results_json_keeps_the_contract(first, tmp_path):
+    tvs.save(first, tmp_path, figures="pdf,png", tables=["markdown", "latex"])
+    content = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))
+    assert (content["format"], content["kind"], content["status"], content["ci_prob"]) == (1, "summary", "ok", 0.95)
+    assert sorted(content["files"]) == folders.files_in(tmp_path)
+    assert {"report.html", "tvs.csv", "posterior.nc", "tables/summary.md", "tables/summary.tex"} <= {*content["files"]}
+    assert {f"figures/tvs.{ending}" for ending in ("svg", "pdf", "png", "csv")} <= {*content["files"]}
+    assert content["diagnostics"] == dict.fromkeys(["max_rhat", "min_ess", "divergences", "sampling_cpu_seconds"])
+    assert list(content["estimates"][0]) == ["name", "group", "test", "cut", "median", "mean", "sd", "lower", "upper"]
+    assert {"fpr", "tpr", "local_base_rate"} <= {row["name"] for row in content["estimates"]}
+    header = (tmp_path / "tvs.csv").read_text().partition("\n")[0]
+    assert header == "setting,group,test,cut,base_rate,quantity,median,lower,upper,person"
+
+
+@pytest.mark.parametrize("rows", [len(AWKWARD), 30_000])
+def test_tables_come_back_exactly_and_hold_no_formula(first, tmp_path, rows):
+    table = pd.DataFrame(
+        {
+            "=name": np.resize(AWKWARD, rows),
+            "value": np.resize([0.1 + 0.2, np.nan, -np.inf, 1e-300, 2.0], rows),
+            "whole": np.resize([1.0, 2.0], rows),
+            "count": np.arange(rows),
+            "flag": np.resize([True, False], rows),
+        }
+    )
+    tvs.save(replace(first, tables={**first.tables, "extra": table}), tmp_path)
+    pd.testing.assert_frame_equal(tvs.load(tmp_path).tables["extra"], table, check_exact=True)
+    raw = pd.read_csv(tmp_path / "extra.csv", header=None, dtype=str, keep_default_na=False)[0]
+    assert not raw.str.match("[=@]").any()
+
+
+def test_a_new_result_replaces_only_its_own_files(first, second, tmp_path):
+    tvs.save(first, tmp_path, tables="markdown")
+    (tmp_path / "figures" / "mine.txt").write_text("kept")
+    tvs.save(second, tmp_path)
+    listed = folders.read_manifest(tmp_path)["files"]
+    assert sorted([*listed, "figures/mine.txt"]) == folders.files_in(tmp_path)
+    assert "posterior.nc" not in listed
+    assert not (tmp_path / "tables").exists()
+
+
+@pytest.mark.parametrize("name", ["tvs.csv", "report.html", "results.json", "figures"])
+def test_an_unlisted_file_is_never_overwritten(second, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(tvs.InputError, match=name):
+        tvs.save(second, tmp_path)
+    assert contents(tmp_path) == {name: b"mine"}
+
+
+def test_another_kind_of_result_is_never_replaced(second, tmp_path):
+    tvs.save(second, tmp_path)
+    with pytest.raises(tvs.InputError, match="holds a result of 'summary'"):
+        tvs.save(tvs.case(tmp_path, result="positive", base_rate=0.1), tmp_path)
+
+
+def test_a_listed_file_that_became_the_input_is_never_replaced(second, tmp_path):
+    tvs.save(second, tmp_path)
+    (tmp_path / "rates.csv").write_text("tpr,fpr\n0.8,0.1\n")
+    with pytest.raises(tvs.InputError, match="input would be replaced"):
+        tvs.save(tvs.summary(tmp_path / "rates.csv"), tmp_path)
+
+
+def test_a_manifest_cannot_reach_outside_its_folder(second, tmp_path):
+    (tmp_path / "precious").write_text("mine")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "results.json").write_text('{"format": 1, "kind": "summary", "files": ["../precious"]}')
+    with pytest.raises(tvs.InputError, match="damaged"):
+        tvs.save(second, tmp_path / "out")
+    assert (tmp_path / "precious").exists()
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
+@pytest.mark.parametrize("step", [(saved, "write_data"), (saved, "write_manifest"), (os, "fsync")])
+def test_a_full_disk_or_an_interrupt_leaves_the_earlier_result_whole(first, second, tmp_path, monkeypatch, error, step):
+    tvs.save(first, tmp_path)
+    before = contents(tmp_path)
+
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(*step, fail)
+    with pytest.raises(type(error)):
+        tvs.save(second, tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_a_process_killed_at_any_step_never_mixes_two_runs(tmp_path, monkeypatch):
+    """Once the process is dead nothing more reaches the disk, not even its clean-up."""
+
+    class Killed(BaseException):
+        pass
+
+    def write(folder, run, names):
+        with folders.replacing(folder, "summary") as staging:
+            for name in names:
+                (staging / name).parent.mkdir(exist_ok=True)
+                (staging / name).write_text(run)
+            saved.write_manifest({"format": 1, "kind": "summary", "files": [*names, "results.json"]}, staging)
+
+    for steps in count():
+        folder, done = tmp_path / str(steps), count()
+        write(folder, "old", ["a", "figures/b", "only_old"])
+
+        def mortal(real, done=done, steps=steps):
+            def call(*args, **kwargs):
+                if next(done) >= steps:
+                    raise Killed
+                return real(*args, **kwargs)
+
+            return call
+
+        with monkeypatch.context() as patch:
+            for name in ("replace", "rename", "unlink", "rmdir"):
+                patch.setattr(Path, name, mortal(getattr(Path, name)))
+            patch.setattr(folders.shutil, "rmtree", mortal(folders.shutil.rmtree))
+            try:
+                write(folder, "new", ["a", "figures/b", "only_new"])
+                break
+            except Killed:
+                pass
+        visible = {text for name, text in contents(folder).items() if name[0] != "." and name != "results.json"}
+        assert len(visible) <= 1
+        with saved.opened(folder) as (_, manifest):
+            assert len({(folder / name).read_text() for name in manifest["files"][:-1]}) == 1
+    assert steps > 8
+
+
+def test_a_later_format_or_a_missing_file_is_refused(first, tmp_path):
+    tvs.save(first, tmp_path)
+    (tmp_path / "posterior.nc").unlink()
+    with pytest.raises(tvs.InputError, match="incomplete"):
+        tvs.load(tmp_path)
+    saved.write_manifest({**folders.read_manifest(tmp_path), "format": 2}, tmp_path)
+    with pytest.raises(tvs.InputError, match="Upgrade"):
+        tvs.load(tmp_path)
+
+
+def test_typeset_tables_escape_text():
+    table = pd.DataFrame({"study_name": ["$x_$", "a|b <i>", "50% & more"], "rate": [0.12345, np.nan, 0.5]})
+    markdown, latex = tvs.typeset(table, "markdown"), tvs.typeset(table, "latex")
+    assert all(text in markdown for text in (r"\$x\_\$", r"a\|b \<i\>", "0.123"))
+    assert all(text in latex for text in (r"study\_name", r"\$x\_\$", r"50\% \& more", r"\textless{}i", "0.123"))
