@@ -25,9 +25,7 @@ class ReadOptions(Checked):
         None, coerce_numbers_to_str=True, description="Sheet of a workbook, by name or by number from 1."
     )
     encoding: str | None = Field(None, description="Encoding of a text file, such as cp1250 or gb18030.")
-    decimal: Literal[".", ","] | None = Field(
-        None, description="Decimal mark, where the file leaves it open (1,234)."
-    )
+    decimal: Literal[".", ","] | None = Field(None, description="Decimal mark, where the file leaves it open (1,234).")
     column: Texts = Field((), description="ROLE=HEADER: read that column in that role, such as tp=Hits.")
     units: Literal["percent", "proportion"] | None = Field(
         None, description="How rates are written, where the file leaves it open."

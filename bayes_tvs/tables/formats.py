@@ -1,0 +1,218 @@
+"""Opening each kind of source as a grid of cells."""
+
+import csv
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bayes_tvs.results.errors import InputError
+from bayes_tvs.results.text import listing
+from bayes_tvs.tables import limits
+from bayes_tvs.tables.delimited import open_delimited
+from bayes_tvs.tables.grid import BLOCK_CELLS, HEAD_ROWS, Block, Grid, cell_text
+from bayes_tvs.tables.names import fold, quoted
+from bayes_tvs.tables.options import ReadOptions
+
+Head = list[list[str]]
+
+
+def source_name(source: Any) -> str:
+    """What messages call a source."""
+    return str(source) if isinstance(source, str | Path) else "the table"
+
+
+def is_parquet(source: Any) -> bool:
+    """Whether a source is a Parquet file, whatever its name."""
+    return isinstance(source, str | Path) and Path(source).is_file() and _signature(Path(source)) == b"PAR1"
+
+
+@contextmanager
+def explained(file: str) -> Iterator[None]:
+    """Turn a library's failure to read a file into the package's own error."""
+    try:
+        yield
+    except UnicodeError as error:
+        problem = f"The text is not {getattr(error, 'encoding', 'in that encoding')} throughout."
+        raise InputError(problem, "Give --encoding, or save the file as UTF-8.", file=file) from None
+    except csv.Error:
+        problem = f"A cell is longer than the limit of {limits.CELL_CHARACTERS:,} characters."
+        raise InputError(problem, "Look for a quotation mark that is not closed.", file=file) from None
+    except (OSError, zipfile.BadZipFile, pa.ArrowException) as error:
+        raise _damaged(error, file) from None
+
+
+def open_grid(source: Any, options: ReadOptions, rank: Callable[[Head], int]) -> Grid:
+    """Open a path, a DataFrame or an array. ``rank`` scores a workbook's sheets by their first rows."""
+    if not isinstance(source, str | Path):
+        return _frame_grid(_as_frame(source))
+    path = Path(source)
+    if not path.is_file():
+        problem = "This is a folder, not a file." if path.is_dir() else "There is no such file."
+        raise InputError(problem, "Check the path.", file=path)
+    signature = _signature(path)
+    if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return _workbook_grid(path, options.sheet, rank)
+    if options.sheet is not None:
+        raise InputError("Only a workbook has sheets.", "Leave out --sheet.", file=path)
+    if signature == b"PAR1":
+        return _parquet_grid(path)
+    if signature in (b"$FL2", b"$FL3") or path.suffix.lower() == ".dta":
+        return _statistical_grid(path, options.encoding, spss=signature.startswith(b"$"))
+    return open_delimited(path, options.encoding)
+
+
+def _signature(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(4)
+
+
+def _damaged(error: Exception, file: str | Path) -> InputError:
+    reason = getattr(error, "strerror", None) or str(error)[:200].rstrip(". ")
+    return InputError(f"The file cannot be read ({reason}).", "Check it, or save it again.", file=file)
+
+
+def _as_frame(source: Any) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return source
+    if hasattr(source, "to_pandas"):
+        source = source.to_pandas()
+    if isinstance(source, pd.Series):
+        return source.to_frame(0 if source.name is None else source.name)
+    try:
+        if isinstance(source, Mapping) and all(np.isscalar(value) for value in source.values()):
+            return pd.DataFrame({0: list(source), 1: list(source.values())})
+        return pd.DataFrame(source)
+    except (ValueError, TypeError) as error:
+        problem = f"A {type(source).__name__} cannot be read as a table ({error})."
+        raise InputError(problem, "Give a path, a DataFrame or an array of rows.") from None
+
+
+def _frame_grid(frame: pd.DataFrame, value_labels: dict[str, dict[str, str]] | None = None) -> Grid:
+    unnamed = list(frame.columns) == list(range(frame.shape[1]))
+    headers = ["" if unnamed else cell_text(n[-1] if isinstance(n, tuple) else n) for n in frame.columns]
+    index = frame.index
+    labelled = any(index.names) or not pd.api.types.is_integer_dtype(index.dtype)
+    levels = [i for i, name in enumerate(index.names) if labelled and name not in list(frame.columns)]
+
+    def blocks(_skip: int, width: int) -> Iterator[Block]:
+        step = max(1, BLOCK_CELLS // max(width, 1))
+        for start in range(0, len(frame), step):
+            part = frame.iloc[start : start + step]
+            columns = [part.index.get_level_values(i) for i in levels] + [cells for _, cells in part.items()]
+            yield Block(np.arange(len(part)) + start + 1, [_arrow(cells) for cells in columns])
+
+    names = [cell_text(index.names[i]) for i in levels]
+    return Grid(blocks, headers=names + headers, value_labels=value_labels or {})
+
+
+def _arrow(cells: Any) -> pa.Array:
+    if cells.dtype == object:
+        return pa.array(
+            ["" if gone else cell_text(cell) for cell, gone in zip(cells, pd.isna(cells), strict=True)],
+            pa.string(),
+        )
+    column = pa.array(cells)
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def _parquet_grid(path: Path) -> Grid:
+    import pyarrow.parquet as pq
+
+    stored = pq.read_schema(path)
+    # pandas stores an unnamed index under this name; whole numbers there are only old row positions.
+    fields = [f for f in stored if not (f.name.startswith("__index_level_") and pa.types.is_integer(f.type))]
+
+    def blocks(_skip: int, width: int) -> Iterator[Block]:
+        row = 1
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
+            size = max(1, BLOCK_CELLS // max(width, 1))
+            for batch in file.iter_batches(size, columns=[f.name for f in fields], use_threads=False):
+                yield Block(np.arange(len(batch)) + row, batch.columns)
+                row += len(batch)
+
+    return Grid(blocks, headers=["" if f.name.startswith("__index_level_") else f.name for f in fields])
+
+
+def _statistical_grid(path: Path, encoding: str | None, *, spss: bool) -> Grid:
+    import pyreadstat
+
+    read = pyreadstat.read_sav if spss else pyreadstat.read_dta
+    try:
+        _, about = read(path, metadataonly=True, encoding=encoding)
+        _few_cells((about.number_rows or 0) * (about.number_columns or 0), path)
+        frame, about = read(path, encoding=encoding)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+        raise _damaged(error, path) from None
+    labels = {
+        column: {cell_text(code): str(label) for code, label in codes.items()}
+        for column, codes in about.variable_value_labels.items()
+    }
+    return _frame_grid(pd.DataFrame(frame), labels)
+
+
+def _few_cells(cells: int, path: Path) -> None:
+    remedy = "Save it as CSV or Parquet, without stray cells far from the table."
+    limits.within(cells, limits.TABLE_CELLS, "cells", str(path), remedy)
+
+
+def _check_archive(path: Path) -> None:
+    """A small workbook can unpack to any size, and one stray cell can make a sheet billions of cells."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.within(size, limits.UNPACKED_BYTES, "bytes when unpacked", str(path), "Save it as CSV.")
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                with archive.open(name) as sheet:
+                    corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+                if corner:
+                    width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(corner[1])))
+                    # Formatting alone stretches the stated size, to a million rows of a few columns.
+                    _few_cells(width * int(corner[2]) // 3, path)
+
+
+def _workbook_grid(path: Path, wanted: str | None, rank: Callable[[Head], int]) -> Grid:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    def rows(name: str, most: int | None = None) -> Head:
+        sheet = book.get_sheet_by_name(name)
+        _few_cells(sheet.total_height * sheet.total_width, path)
+        cells = sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
+        text = [[cell_text(getattr(cell, "value", cell)) for cell in record] for record in cells]
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            for record in text[top + 1 : bottom + 1]:
+                record[left : left + 1] = text[top][left : left + 1]
+        return text
+
+    if _signature(path).startswith(b"PK"):
+        _check_archive(path)
+    try:
+        with path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        names = [sheet.name for sheet in sheets]
+        if wanted is None:
+            shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+            ranks = {name: rank(rows(name, HEAD_ROWS)) if len(shown) > 1 else 0 for name in shown}
+            chosen = [name for name in shown if ranks[name] == max(ranks.values())]
+            problem = f"The table could be on sheet {listing(map(quoted, chosen))}.".replace("' and '", "' or '")
+        else:
+            chosen = [name for name in names if fold(name).strip() == fold(wanted).strip()]
+            chosen = chosen or [name for i, name in enumerate(names, 1) if str(i) == wanted]
+            problem = f"There is no sheet {quoted(wanted)}; there are {listing(map(quoted, names))}."
+        if len(chosen) != 1:
+            raise InputError(problem, "Name one with --sheet, or save it as a file of its own.", file=path)
+        records = rows(chosen[0])
+    except CalamineError as error:
+        raise _damaged(error, path) from None
+    return Grid(
+        lambda skip, width: iter([Block.of(records[skip:], skip + 1, width)]),
+        head=records[:HEAD_ROWS],
+        notes=(f"Sheet {quoted(chosen[0])} was read.",) if len(names) > 1 else (),
+    )

@@ -1,0 +1,199 @@
+"""The small files that go with answer sheets: keys, tests, compromised items and correlations."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_tvs.results.text import listing
+from bayes_tvs.tables import limits
+from bayes_tvs.tables.names import BLANKS, clean, fold, match_names, quoted, slug
+from bayes_tvs.tables.numbers import read_number
+from bayes_tvs.tables.options import for_side_file
+from bayes_tvs.tables.sheet import mostly_numbers
+from bayes_tvs.tables.table import Table, read_table
+
+ITEM = ("item", "items", "item name", "item id", "question", "item number", "name", "id", "variable")
+KEY = ("key", "correct", "correct answer", "correct option", "answer key", "answer", "stale key", "old key")
+TEST = ("test", "subtest", "scale", "section", "domain")
+
+
+def option_label(cell: str) -> str:
+    """One spelling for each option: ``b`` is ``B``, and ``2.0`` is ``2``."""
+    text = clean(cell)
+    number = read_number(text)
+    if number is None or number.percent:
+        return fold(text).upper()
+    return f"{number.value('.' if '.' in text else ',') + 0:.12g}"
+
+
+def item_names(table: Table, header: str) -> list[str]:
+    """A column of item names, each given once."""
+    names = table.text(header)
+    table.refuse(names.duplicated(), "Item {} is listed twice.", "Give each item one row.", header)
+    return names.tolist()
+
+
+def read_key(source: Any, items: Sequence[str] | None = None, options: Any = None) -> pd.Series:
+    """Each item's correct option, indexed by item.
+
+    The file has columns ``item`` and ``key``, or one row of keys under the items' names, or only the keys
+    in the items' order (``ABDCA``). With ``items``, each must have a key, and the result is in their order.
+    """
+    table, key, named = _key(source, items, options)
+    return key if items is None else _aligned(table, key, items, named, "key")
+
+
+def read_stale_key(source: Any, items: Sequence[str], options: Any = None) -> pd.Series:
+    """The option that a memorised key gives for each item; NA for the items that it does not cover."""
+    table, key, named = _key(source, items, options)
+    return _aligned(table, key, items, named, None)
+
+
+def read_tests(source: Any, items: Sequence[str], options: Any = None) -> pd.Series:
+    """The test that each item belongs to, from a table with ``item`` and ``test``."""
+    table = _read_list(source, items, options, TEST)
+    item = _item_column(table)
+    test = table.unnamed[1] if len(table.unnamed) == len(table.columns) == 2 else table.require(*TEST)
+    return _aligned(table, table.labels(test).set_axis(item_names(table, item)), items, True, "test")
+
+
+def read_compromised(source: Any, items: Sequence[str], options: Any = None) -> pd.Series:
+    """Each item's weight: 0 if it is not listed, else 1 or the file's ``weight`` or ``compromised``."""
+    table = _read_list(source, items, options, ("weight", "compromised"))
+    header = _item_column(table)
+    weight, flag = table.find("weight", "probability"), table.find("compromised", "exposed", "leaked")
+    weights = pd.Series(1.0, index=table.rows)
+    if weight:
+        weights = table.numbers(weight, low=0)
+    elif flag and flag != header:
+        weights = table.flags(flag, required=False).fillna(0)
+    else:
+        table = table.select(~table.cells[header].duplicated())
+    weights = weights[table.rows].set_axis(item_names(table, header))
+    if not (weights > 0).any():
+        raise table.error("No item is marked as compromised.", "List at least one.")
+    return _aligned(table, weights, items, True, None).fillna(0.0)
+
+
+def read_correlations(source: Any, names: Sequence[str], options: Any = None) -> NDArray[np.float64]:
+    """A correlation matrix in the order of ``names``. One triangle is enough; so is a matrix without names."""
+    known = {slug(name) for name in names}
+    table = read_table(
+        source,
+        for_side_file(options),
+        names,
+        is_data=lambda cells: mostly_numbers(cells) or (cells == ["1"] and "1" not in known),
+        most_rows=limits.ITEMS,
+    )
+    first = table.columns[0]
+    sideways = match_names(names, table.cells[first].tolist())
+    labelled = not table.is_numeric(first) or (len(table.columns) > len(table) and None not in sideways)
+    headers = table.columns[labelled:]
+    if set(headers) <= set(table.unnamed) and not labelled:
+        across = down = list(range(len(names))) if len(table) == len(names) else [None]
+    else:
+        across = sideways if set(headers) <= set(table.unnamed) else match_names(names, headers)
+        down = sideways if labelled else across
+    if None in across or None in down or len(headers) != len(table):
+        remedy = f"Give one row and one column to each of {listing(map(quoted, names))}, under those names."
+        raise table.error("The correlation matrix does not fit the tests.", remedy)
+    whole = np.column_stack([table.numbers(header, -1, 1, required=False) for header in headers])
+    matrix = whole[np.ix_(down, across)]  # type: ignore[arg-type]
+    matrix = np.where(np.isnan(matrix), matrix.T, matrix)
+    np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal(), nan=1))
+    for bad, problem, remedy in (
+        (np.isnan(matrix), "is missing", "Fill it in."),
+        (np.abs(matrix - matrix.T) > 1e-3, "differs above and below the diagonal", "Make them equal."),
+        (np.diag(np.abs(matrix.diagonal() - 1) > 1e-6), "is not 1", "Give correlations, not covariances."),
+    ):
+        for i, j in np.argwhere(bad):
+            pair = f"The correlation of {quoted(names[i])} with {quoted(names[j])} {problem}."
+            raise table.error(pair, remedy, row=table.rows[down[i]])
+    matrix = (matrix + matrix.T) / 2
+    if np.linalg.eigvalsh(matrix).min() < 1e-8:
+        raise table.error("No abilities can have these correlations together.", "Check the largest of them.")
+    return matrix
+
+
+def _read_list(
+    source: Any,
+    items: Sequence[str] | None,
+    options: Any,
+    expect: Sequence[str],
+    is_data: Callable[[list[str]], bool] = lambda cells: False,
+) -> Table:
+    known = {slug(item) for item in items or ()}
+    headers = {slug(name) for name in (*ITEM, *expect)}
+
+    def starts_with_item(cells: list[str]) -> bool:
+        slugs = [slug(cell) for cell in cells]
+        is_item = slugs[0] in known or bool(re.fullmatch(r"\D{0,9}\d+", cells[0]))
+        names_items = len(cells) > 2 and len(set(cells)) == len(cells) and not mostly_numbers(cells)
+        return not headers & set(slugs) and ((is_item and not names_items) or is_data(cells))
+
+    side = for_side_file(options)
+    return read_table(source, side, headers, is_data=starts_with_item, most_rows=limits.ITEMS)
+
+
+def _item_column(table: Table) -> str:
+    header = table.find(*ITEM)
+    if header is None and (len(table.columns) == 1 or table.columns[0] in table.unnamed):
+        return table.columns[0]
+    return header or table.require(*ITEM)
+
+
+def _only_options(cells: list[str]) -> bool:
+    string = len(cells) == 1 and re.fullmatch(r"[A-H]{2,}|[a-h]{4,}|\d+", cells[0])
+    return bool(string) or all(len(cell) == 1 for cell in cells)
+
+
+def _key(source: Any, items: Sequence[str] | None, options: Any) -> tuple[Table, pd.Series, bool]:
+    """The table, its keys, and whether they are indexed by the items' names and not by position."""
+    table = _read_list(source, items, options, KEY, _only_options)
+    cells, header = table.cells, table.find(*KEY)
+    unnamed = len(table.unnamed) == len(table.columns)
+    names: list[str] | None = None
+    if cells.size == 1 and not table.find(*ITEM):
+        keys = list(cells.iloc[0, 0].replace(" ", ""))
+    elif len(table.columns) == 1:
+        keys = cells.iloc[:, 0].tolist()
+    elif header is None and len(table) == 1:
+        row = cells.iloc[0]
+        row = row.iloc[1:] if slug(row.iloc[0]) in map(slug, KEY) else row
+        keys, names = row.tolist(), None if unnamed else list(row.index)
+    elif header is None and unnamed and len(table) == 2 < len(table.columns):
+        names, keys = cells.iloc[0].tolist(), cells.iloc[1].tolist()
+    else:
+        item = _item_column(table)
+        others = [name for name in table.columns if name != item]
+        header = header or (others[0] if len(others) == 1 else table.require(*KEY))
+        several = cells[header].str.fullmatch(r"\w ?([,;/|&]|or) ?\w")
+        several &= ~cells[header].str.fullmatch(r"\d,0")
+        table.refuse(several, "The item has several keys, {}.", "Give one, or score the answers first.", header)
+        keys, names = cells[header].tolist(), item_names(table, item)
+    labels = [None if label in BLANKS else label for label in map(option_label, keys)]
+    return table, pd.Series(labels, index=names, dtype="str", name="key"), names is not None
+
+
+def _aligned(table: Table, values: pd.Series, items: Sequence[str], named: bool, needed: str | None) -> pd.Series:
+    """Values in the order of ``items``. Either every item needs one, or every value needs an item."""
+    if not named:
+        if len(values) != len(items):
+            problem = f"There are {len(values):,} keys without names, for {len(items):,} items."
+            raise table.error(problem, "Give the columns item and key.")
+        aligned = values.set_axis(list(items))
+    else:
+        found = match_names(items, list(values.index))
+        positions = [-1 if position is None else position for position in found]
+        aligned = values.reset_index(drop=True).reindex(positions).set_axis(list(items))
+        if not needed and (strangers := values.index.delete([p for p in positions if p >= 0])).size:
+            problem = f"The test has no item {listing(map(quoted, strangers))}."
+            raise table.error(problem, f"Correct or delete it; the items are {listing(map(quoted, items), 4)}.")
+    if needed and aligned.isna().any():
+        problem = f"There is no {needed} for {listing(map(quoted, aligned.index[aligned.isna()]))}."
+        raise table.error(problem, "Add it, or, for a column that is not an item, give --keep COLUMN.")
+    return aligned.rename_axis("item")

@@ -1,0 +1,66 @@
+"""Numbers as people write them: with either decimal mark, thousands separators and percent signs."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bayes_tvs.tables.names import BLANKS
+
+_NO_NUMBER = BLANKS | {"-", "--", "–", "—", "NR", "NONE"}
+_SIGNED = re.compile(r"(?P<sign>[-+]?)(?P<digits>[\d., '’]*\d[.,]?)(?P<exponent>e[-+]?\d+)? ?(?P<percent>%?)")
+_EITHER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_FORMS = {
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}([, '’])(\d{2,3}\2)*\d{3})(\.\d*)?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}([. '’])(\d{3}\2)*\d{3})(,\d*)?"),
+}
+
+
+class Reading(NamedTuple):
+    """A cell's value if the decimal mark is a point, and if it is a comma; None where it cannot be."""
+
+    point: float | None
+    comma: float | None
+    percent: bool = False
+
+    @property
+    def open(self) -> bool:
+        """Whether the value depends on the decimal mark, as that of ``1,234`` does."""
+        return None not in self[:2] and self.point != self.comma
+
+    def value(self, mark: str) -> float:
+        """The value, using ``mark`` if the cell leaves it open."""
+        first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
+        return first if first is not None else second  # type: ignore[return-value]
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell in a column of numbers says that there is none."""
+    return cell.upper() in _NO_NUMBER
+
+
+def read_number(cell: str) -> Reading | None:
+    """Read a cleaned cell, or return None if it is not a finite number."""
+    if len(cell) > 60:
+        return None
+    # Superscripts are footnote marks, and must not become digits.
+    text = "".join(c if unicodedata.category(c) == "No" else unicodedata.normalize("NFKC", c) for c in cell)
+    parts = _SIGNED.fullmatch(text.lower().replace("−", "-").replace("–", "-"))
+    if parts is None:
+        return None
+    values: list[float | None] = []
+    for mark, form in _FORMS.items():
+        value = None
+        if form.fullmatch(parts["digits"]):
+            digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".")
+            value = float(parts["sign"] + digits + (parts["exponent"] or ""))
+        values.append(value if value is None or abs(value) < 1e300 else None)
+    if parts["exponent"] and _EITHER.fullmatch(parts["digits"]):
+        values["." in parts["digits"]] = None
+    return None if values == [None, None] else Reading(values[0], values[1], bool(parts["percent"]))
+
+
+def shown_mark(readings: Iterable[Reading | None]) -> str | None:
+    """The decimal mark that some cells prove and none contradicts."""
+    marks = {"." if r.comma is None else "," for r in readings if r is not None and None in r[:2]}
+    return marks.pop() if len(marks) == 1 else None

@@ -1,0 +1,190 @@
+"""Finding the table in a file: its header below any titles, its rows above any footnotes."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayes_tvs.results.errors import InputError
+from bayes_tvs.results.text import count, listing
+from bayes_tvs.tables import limits
+from bayes_tvs.tables.formats import Head, explained, open_grid, source_name
+from bayes_tvs.tables.grid import HEAD_ROWS, Block, is_blank
+from bayes_tvs.tables.names import clean, header_slugs, quoted, slug
+from bayes_tvs.tables.options import ReadOptions
+
+TOTAL = re.compile(
+    r"((grand|sub)[ -]?)?(totals?|sum|overall|pooled|mean|average|all studies|gesamt|summe|合计|合計)"
+    r"( ?\(.*\))?:?",
+    re.IGNORECASE,
+)
+_FOOTNOTE = re.compile(r"(notes?|sources?|abbreviations?)\s*[:.]|[*†‡]|# |```", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?[\d.,]*\d[.,]? ?(e[-+]?\d+|%)?", re.IGNORECASE)
+
+
+def mostly_numbers(cells: list[str]) -> bool:
+    """Whether a row's filled cells look like data and not like names."""
+    numbers = sum(len(cell) < 40 and bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return numbers >= 2 and numbers * 2 >= len(cells)
+
+
+class Sheet:
+    """A source whose header has been found, and whose rows can be read in blocks.
+
+    Parameters
+    ----------
+    expect
+        Names that the header may hold. They tell it from titles, and choose among a workbook's sheets.
+    is_data
+        Says whether a row's filled cells are data. The header lies above the first such row; where there
+        is none, every header is empty text.
+    keep_totals
+        Whether a last row called ``Total`` is data.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        options: ReadOptions,
+        expect: Iterable[str] = (),
+        *,
+        is_data: Callable[[list[str]], bool] = mostly_numbers,
+        keep_totals: bool = False,
+    ) -> None:
+        self.file = source_name(source)
+        self._expected = {slug(name) for name in expect} - {""}
+        self._is_data, self._keep_totals = is_data, keep_totals
+        with explained(self.file):
+            self.grid = open_grid(source, options, self._rank)
+        self.notes = list(self.grid.notes)
+        self._skip = 0
+        if self.grid.headers is not None:
+            self.headers = [clean(header) for header in self.grid.headers]
+        else:
+            self.headers, self._skip = self._find_header(self.grid.head)
+            above = self.grid.head[: self._skip - any(self.headers)]
+            if titles := sum(any(map(clean, record)) for record in above):
+                self.notes.append(f"{count(titles, 'row')} above the table {_was(titles)} skipped.")
+        if not self.headers:
+            raise InputError("The file is empty.", "Check that it was saved in full.", file=self.file)
+        limits.within(len(self.headers), limits.COLUMNS, "columns", self.file)
+
+    def _matches(self, cells: list[str]) -> int:
+        return len({form for cell in cells if len(cell) < 200 for form in header_slugs(cell)} & self._expected)
+
+    def _rank(self, head: Head) -> int:
+        if sum(any(record) for record in head) < 2:
+            return -2
+        headers, _ = self._find_header(head)
+        # Any sheet that has a table's main columns is a candidate, however many more it has.
+        return min(self._matches(headers), 3) if sum(map(bool, headers)) > 1 else -1
+
+    def _find_header(self, head: Head) -> tuple[list[str], int]:
+        """The header's cells, and the number of rows down to it."""
+        best, best_score, first_data = None, (0, 0), None
+        for position, record in enumerate(head):
+            cells = [cell for cell in map(clean, record) if cell]
+            if not cells or cells[0].startswith("```"):
+                continue
+            # R and pandas leave the first header empty.
+            score = (self._matches(cells), len(set(cells)) + (not clean(record[0])))
+            if self._is_data(cells) and score[0] < 2:
+                first_data = position
+                if not best_score[0] and best_score[1] * 2 <= len(cells) > 2:
+                    best = None
+                break
+            if score > best_score:
+                best, best_score = position, score
+        top = best if best is not None else first_data
+        if top is None:
+            return [], 0
+        width = len(head[top]) if best is not None else max(map(len, head[top:]))
+        return ([""] * width, top) if best is None else ([clean(cell) for cell in head[top]], top + 1)
+
+    def blocks(self, *, keep_empty: bool = False) -> Iterator[Block]:
+        """The rows below the header, without empty rows, repeated headers, footnotes or totals."""
+        found = 0
+        with explained(self.file):
+            raw = self.grid.blocks(self._skip, len(self.headers))
+            for block, following in pairwise(chain(raw, [None])):
+                assert block is not None
+                block = block if keep_empty else self._without_empty_rows(block)
+                block = self._without_tail(block) if following is None else block
+                block = self._checked(self._without_repeated_headers(block))
+                if len(block):
+                    found += len(block)
+                    yield block
+        if not found:
+            raise InputError("There are no rows below the header.", "Add the data.", file=self.file)
+
+    @staticmethod
+    def _without_empty_rows(block: Block) -> Block:
+        empty = np.arange(len(block))
+        for column in block.columns:
+            if not len(empty):
+                return block
+            empty = empty[is_blank(column.take(empty))]
+        return block.take(~np.isin(np.arange(len(block)), empty))
+
+    def _without_repeated_headers(self, block: Block) -> Block:
+        """Files joined end to end repeat their header."""
+        named = [i for i, header in enumerate(self.headers) if header]
+        if self.grid.headers is not None or not named:
+            return block
+        same = pc.equal(block.columns[named[0]], self.headers[named[0]]).to_numpy(zero_copy_only=False)
+        for position in np.flatnonzero(same)[:1000]:
+            record = block.record(position)
+            same[position] = all(clean(record[i]) == self.headers[i] for i in named)
+        same[np.flatnonzero(same)[1000:]] = False
+        return block.take(~same)
+
+    def _without_tail(self, block: Block) -> Block:
+        end = len(block)
+        for position in range(len(block) - 1, max(0, len(block) - HEAD_ROWS), -1):
+            cells = [cell for cell in map(clean, block.record(position)) if cell]
+            if not cells:
+                break
+            texts = not any(_NUMBER.fullmatch(cell[:40]) for cell in cells)
+            apart = block.rows[position] - block.rows[position - 1] > 1
+            alone = len(cells) == 1 < len(self.headers) and (apart or len(cells[0].split()) > 3)
+            footnote = texts and (alone or (_FOOTNOTE.match(cells[0]) and len(cells[0]) > 2))
+            if not (footnote or (not self._keep_totals and TOTAL.fullmatch(cells[0]))):
+                break
+            end = position
+        if end < len(block):
+            firsts = [next(filter(clean, block.record(i))) for i in range(end, len(block))]
+            rows = listing(f"{row} ({quoted(cell)})" for row, cell in zip(block.rows[end:], firsts, strict=True))
+            self.notes.append(f"Left out as totals or footnotes: row {rows}.")
+        return block.take(np.arange(len(block)) < end)
+
+    def _checked(self, block: Block) -> Block:
+        width = len(self.headers)
+        for column in block.columns[width:]:
+            if not (blank := is_blank(column)).all():
+                raise InputError(
+                    f"The row has more cells than the header's {width}.",
+                    "Name every column, and put quotation marks around cells that hold the separator.",
+                    file=self.file,
+                    row=int(block.rows[blank.argmin()]),
+                )
+        for column in block.columns[:width]:
+            if column.type in (pa.string(), pa.large_string()) and _longest(column) > limits.CELL_CHARACTERS:
+                longest = pc.max(pc.utf8_length(column)).as_py()
+                limits.within(longest, limits.CELL_CHARACTERS, "characters in a cell", self.file, "Shorten it.")
+        return Block(block.rows, block.columns[:width])
+
+
+def _longest(column: pa.Array) -> int:
+    """An upper limit on the bytes in a cell, which is cheap for a column of one-character answers."""
+    data = column.buffers()[2]
+    if data is None or data.size <= limits.CELL_CHARACTERS:
+        return 0
+    return pc.max(pc.binary_length(column)).as_py() or 0
+
+
+def _was(n: int) -> str:
+    return "was" if n == 1 else "were"
