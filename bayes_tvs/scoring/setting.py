@@ -1,7 +1,7 @@
 """What every scoring command starts from: the items, the population and the aberrance."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -45,41 +45,51 @@ def aberrance_of(options: Any) -> Aberrance | None:
 
 @dataclass(frozen=True)
 class Setting:
-    """The items, the population and the aberrance that a command's options name."""
+    """The items, the population and the aberrance that a command's options name, and any key the items hold."""
 
     bank: ItemBank
     population: Population
     hypothesis: Hypothesis
     options: Any
+    key: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, options: Any) -> Self:
         """Read and check them. Where the options allow no aberrance, k is 0."""
         bank = read_bank(options.items, options)
+        key = pd.DataFrame({"item": bank.items, "key": bank.key_labels}) if bank.by_option else None
         bank = bank.right_wrong() if options.right_wrong else bank
         aberrance = aberrance_of(options)
-        hypothesis = Hypothesis.none(bank) if aberrance is None else aberrance.hypothesis(bank, options)
-        return cls(bank, Population.of(bank, options.rho, options.density, options), hypothesis, options)
+        hypothesis = Hypothesis.none(bank) if aberrance is None else aberrance.hypothesis(bank, _keyed(options, key))
+        return cls(bank, Population.of(bank, options.rho, options.density, options), hypothesis, options, key)
 
     def draw(self, draws: Any) -> Self:
         """The setting with only these draws of the items."""
-        return type(self)(self.bank.draw(draws), self.population.draw(draws), self.hypothesis, self.options)
+        return replace(self, bank=self.bank.draw(draws), population=self.population.draw(draws))
 
     def thin(self, n: int, offset: float = 0) -> Self:
         """At most ``n`` evenly spaced draws, ``offset`` of a spacing in; one draw is the posterior's centre."""
         total = self.bank.n_draws
         if n == 1:
-            return type(self)(self.bank.central(), self.population.central(), self.hypothesis, self.options)
+            return replace(self, bank=self.bank.central(), population=self.population.central())
         return self if n >= total else self.draw(((np.arange(n) + offset) * total / n).astype(int))
 
     def sheets(self, source: Any) -> Iterator[tuple[Answers, NDArray[np.int8]]]:
         """Stream answer sheets, each chunk with its answers as places on the bank's option axis."""
-        bank, options = self.bank, self.options
-        if bank.labels is not None and options.key is None:
-            key = pd.DataFrame({"item": bank.items, "key": bank.key_labels})
-            options = options.model_copy(update={"key": key})
-        for chunk in stream_answers(source, options, bank.items):
-            yield chunk, option_places(chunk, bank)
+        options, items = _keyed(self.options, self.key), self.bank.items
+        if options is not self.options and self._reads_as_scored(source):
+            options = self.options
+        for chunk in stream_answers(source, options, items):
+            yield chunk, option_places(chunk, self.bank)
+
+    def _reads_as_scored(self, source: Any) -> bool:
+        """Whether the answers need no key, being ones and zeros where the options are something else."""
+        if self.key is None or set(self.key["key"]) <= {"0", "1"}:
+            return False
+        try:
+            return next(stream_answers(source, self.options, self.bank.items)).chosen is None
+        except InputError:
+            return False
 
     @property
     def notes(self) -> list[str]:
@@ -126,6 +136,11 @@ class Setting:
     def __str__(self) -> str:
         lines = [f"Items: {self.bank!r}.", f"Aberrance: {self.hypothesis.text}.", str(self.population)]
         return "\n".join([*lines, *self.notes])
+
+
+def _keyed(options: Any, key: pd.DataFrame | None) -> Any:
+    """The options, with the key of the option curves unless they name their own."""
+    return options if key is None or options.key is not None else options.model_copy(update={"key": key})
 
 
 def option_places(answers: Answers, bank: ItemBank) -> NDArray[np.int8]:
