@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,7 @@ class ItemDensity:
         places: dict[object, int] = {}
         slots = []
         for part in self.parts:
-            width = part.start(np.zeros(len(part.columns))).shape[1]
+            width = part.width
             names = [part.shared.get(k, (column, k)) for column in part.columns for k in range(width)]
             slots.append(np.reshape([places.setdefault(name, len(places)) for name in names], (-1, width)))
         return slots
@@ -60,10 +61,12 @@ class ItemDensity:
             x[slots] = part.start(log_odds[part.columns])
         return x
 
-    def split(self, x: Floats) -> Iterator[tuple[Part, Floats]]:
-        """Each part with its (draw, column, parameter) values, from one vector or from (draw, parameter)."""
+    def split(self, x: Floats, kind: type = Part) -> Iterator[tuple[Any, Floats]]:
+        """Each part of a kind, with its (draw, column, parameter) values; ``x`` may have draws or not."""
         draws = np.atleast_2d(x)
-        return ((part, draws[:, slots]) for part, slots in zip(self.parts, self.slots, strict=True))
+        for part, slots in zip(self.parts, self.slots, strict=True):
+            if isinstance(part, kind):
+                yield part, draws[:, slots]
 
     def evaluate(self, x: Floats, nodes: Floats | None = None) -> Evaluated:
         """The table (column, option, node), the log prior, and the way back from the table to ``x``.
@@ -98,7 +101,7 @@ class ItemDensity:
         """How many examinees are expected to have given each answer at each node."""
         return self.patterns.log_likelihood(self.evaluate(x).table, self.log_weights)[1]
 
-    def _derivatives(self, x: Floats) -> Iterator[tuple[Floats, Floats]]:
+    def derivatives(self, x: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For each part, the table's derivatives and the curvature that known abilities would give.
 
         Columns do not interact here, so one difference for each parameter serves them all.
@@ -115,7 +118,7 @@ class ItemDensity:
         """The curvature within each item if abilities were known; a shared parameter stands alone."""
         blocks, diagonal = [], np.zeros(self.size)
         common = np.zeros(self.size, bool)
-        for part, slots, (_, curvature) in zip(self.parts, self.slots, self._derivatives(x), strict=True):
+        for part, slots, (_, curvature) in zip(self.parts, self.slots, self.derivatives(x), strict=True):
             np.add.at(diagonal, slots, np.diagonal(curvature, axis1=1, axis2=2))
             common[slots[:, list(part.shared)]] = True
             if own := [k for k in range(slots.shape[1]) if k not in part.shared]:
@@ -126,7 +129,7 @@ class ItemDensity:
 
     def precision(self, x: Floats) -> Floats:
         """Minus the Hessian: the curvature if abilities were known, less the variance of the scores (Louis)."""
-        derivatives = list(self._derivatives(x))
+        derivatives = list(self.derivatives(x))
         precision = np.zeros((self.size, self.size))
         for slots, (_, curvature) in zip(self.slots, derivatives, strict=True):
             np.add.at(precision, (slots[:, :, None], slots[:, None, :]), curvature)
@@ -146,7 +149,7 @@ class ItemDensity:
 
     def scores(self, x: Floats) -> Iterator[tuple[Patterns, Floats, Floats]]:
         """Chunks of patterns, each with its patterns' log likelihoods and their gradients."""
-        features = [np.ascontiguousarray(slopes, np.float32) for slopes, _ in self._derivatives(x)]
+        features = [np.ascontiguousarray(slopes, np.float32) for slopes, _ in self.derivatives(x)]
         table = self.evaluate(x).table
         for chunk in self.patterns.chunks():
             values, posterior = chunk.posteriors(table, self.log_weights)

@@ -1,6 +1,6 @@
 """Items from arrays: build one test's density, choose its grid and find the Laplace posterior."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.special import logit
 from bayes_tvs.calibration import logistic
 from bayes_tvs.calibration.density import ItemDensity
 from bayes_tvs.calibration.kernel import Floats
-from bayes_tvs.calibration.parts import Groups, Part
+from bayes_tvs.calibration.parts import Groups, Part, standard_log_weights
 from bayes_tvs.calibration.patterns import Patterns
 from bayes_tvs.calibration.priors import ItemPriors, ModelName
 from bayes_tvs.calibration.splines import SIZE, Splines, key_first
@@ -21,10 +21,15 @@ from bayes_tvs.irt.curves import LogisticCurves, SplineCurves
 # The choice of an examinee who gave no answer, where that counts as wrong.
 OMITTED = -2
 
+# The Hessian is dense, so memory grows with the square of this.
+MOST_PARAMETERS = 9000
+
 _REACH = 5.0
 # Nodes this many posterior SDs apart integrate a normal within 0.1%.
 _SPACING = 1.6
 _FEWEST_NODES, _MOST_NODES = 32, 512
+_ABILITIES = np.linspace(-3.5, 3.5, 71)
+_MIDPOINTS = (_ABILITIES[1:] + _ABILITIES[:-1]) / 2
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,7 +58,7 @@ class Design:
     key: NDArray[np.integer] | None = None
     options: ArrayLike = USUAL_OPTIONS
     weights: ArrayLike | None = None
-    priors: ItemPriors | None = None
+    priors: ItemPriors = field(default_factory=ItemPriors)
     anchors: tuple[NDArray[np.intp], LogisticCurves] | None = None
     groups: NDArray[np.integer] | None = None
 
@@ -66,6 +71,16 @@ class Design:
     def n_groups(self) -> int:
         """The number of groups of examinees."""
         return 1 if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of free parameters, counting a shared one for each item that has it."""
+        return sum(part.width * len(part.columns) for part in self.parts())
+
+    @property
+    def right_row(self) -> int:
+        """The place of the right answer on the option axis of the density's table."""
+        return 0 if self.model == "curves" else 1
 
     @property
     def correct(self) -> NDArray[np.int8]:
@@ -81,9 +96,14 @@ class Design:
             return np.ones(self.n_items, np.intp), np.full(self.n_items, 2)
         return self.key, np.broadcast_to(np.asarray(self.options), self.n_items)
 
+    @property
+    def logit_guessing(self) -> Floats:
+        """The centre of each item's prior on logit c."""
+        return np.broadcast_to(logit(self.priors.guessing or 1 / np.asarray(self.options)), self.n_items)
+
     def parts(self) -> list[Part]:
         """The families of curves, then any groups."""
-        priors, items = self.priors or ItemPriors(), np.arange(self.n_items)
+        priors, items = self.priors, np.arange(self.n_items)
         parts: list[Part] = []
         if self.model == "curves":
             counts, omits = self.spline_layout[1], bool((self.choices == OMITTED).any())
@@ -91,8 +111,7 @@ class Design:
         else:
             free = items if self.anchors is None else np.setdiff1d(items, self.anchors[0])
             if self.model == "3pl":
-                guessing = np.broadcast_to(priors.guessing or 1 / np.asarray(self.options), self.n_items)
-                parts.append(logistic.ThreeParameter(free, priors, logit(guessing[free])))
+                parts.append(logistic.ThreeParameter(free, priors, self.logit_guessing[free]))
             else:
                 parts.append((logistic.OneParameter if self.model == "1pl" else logistic.TwoParameter)(free, priors))
             if self.anchors is not None:
@@ -100,7 +119,7 @@ class Design:
                 parts.append(held(self.anchors[0], priors, self.anchors[1]))
         if self.n_groups > 1:
             parts.append(Groups(self.n_items + np.arange(self.n_groups - 1)))
-        return parts
+        return [part for part in parts if len(part.columns)]
 
     def density(self) -> ItemDensity:
         """The log posterior, on the coarsest grid."""
@@ -132,17 +151,28 @@ class ItemFit:
         density = replace(self.density, patterns=self.density.patterns.weighted(weights))
         return type(self)(replace(self.design, weights=weights), *_solve(density, self.design, self.laplace.mode))
 
+    def draws(self, n: int, rng: np.random.Generator) -> Floats:
+        """(n, parameter) draws of the Laplace approximation, moved from the posterior's mode to its mean."""
+        return self.laplace.draws(n, rng) + self.laplace.mean_shift(self.density, rng)
+
+    def groups(self, x: Floats) -> tuple[Floats, Floats]:
+        """(draw, group) means and SDs of ability, where the first group's is standard normal."""
+        mean, log_sd = np.zeros((2, len(np.atleast_2d(x)), self.design.n_groups))
+        for _, u in self.density.split(x, Groups):
+            mean[:, 1:], log_sd[:, 1:] = u[..., 0], u[..., 1]
+        return mean, np.exp(log_sd)
+
     def population(self, x: Floats) -> tuple[Floats, Floats]:
         """(draw, group) means and SDs of ability, on the scale of `curves`."""
-        n = len(np.atleast_2d(x))
-        mean, sd = np.zeros((n, self.design.n_groups)), np.ones((n, self.design.n_groups))
-        shift, spread = np.zeros((n, 1)), np.ones((n, 1))
-        for part, u in self.density.split(x):
-            if isinstance(part, Groups):
-                mean[:, 1:], sd[:, 1:] = u[..., 0], np.exp(u[..., 1])
-            elif isinstance(part, logistic.Anchors):
-                shift, spread = part.population(u[:, :1])
-        return shift + spread * mean, spread * sd
+        mean, sd = self.groups(x)
+        for part, u in self.density.split(x, logistic.Anchors):
+            shift, spread = part.population(u[:, :1])
+            mean, sd = shift + spread * mean, spread * sd
+        return mean, sd
+
+    def information(self, x: Floats) -> Floats:
+        """Each item's Fisher information, averaged over a standard normal ability."""
+        return _information(self.density, self.design, x) @ np.exp(standard_log_weights(_MIDPOINTS))
 
     def curves(self, x: Floats | None = None) -> LogisticCurves | SplineCurves:
         """The items' curves at ``x``, or at the mode; on the anchors' scale where there are any."""
@@ -150,10 +180,9 @@ class ItemFit:
         if self.design.model == "curves":
             return self._splines(x)
         a, d, c = np.empty((3, len(x), self.design.n_items))
-        for part, u in self.density.split(x):
-            if isinstance(part, logistic.Logistic):
-                own = part.natural(u).curves
-                a[:, part.columns], d[:, part.columns], c[:, part.columns] = own.a, own.d, own.c
+        for part, u in self.density.split(x, logistic.Logistic):
+            own = part.natural(u).curves
+            a[:, part.columns], d[:, part.columns], c[:, part.columns] = own.a, own.d, own.c
         if self.design.anchors is not None:
             (places, fixed), (mean, sd) = self.design.anchors, self.population(x)
             a /= sd[:, :1]
@@ -164,11 +193,10 @@ class ItemFit:
     def _splines(self, x: Floats) -> SplineCurves:
         key, counts = self.design.spline_layout
         coefficients = np.zeros((len(x), self.design.n_items, counts.max(), SIZE))
-        for part, u in self.density.split(x):
-            if isinstance(part, Splines):
-                places = key_first(key[part.columns], part.options)
-                own = part.coefficients(u)[:, np.arange(len(places))[:, None], places]
-                coefficients[:, part.columns, : part.options] = own
+        for part, u in self.density.split(x, Splines):
+            places = key_first(key[part.columns], part.options)
+            own = part.coefficients(u)[:, np.arange(len(places))[:, None], places]
+            coefficients[:, part.columns, : part.options] = own
         return SplineCurves(coefficients, key, counts)
 
 
@@ -195,12 +223,17 @@ def _solve(density: ItemDensity, design: Design, start: Floats) -> tuple[ItemDen
 def _refined(density: ItemDensity, design: Design, x: Floats) -> ItemDensity:
     """The density on a grid fine enough for the sharpest ability posterior, and for the steepest item."""
     reach = density.nodes[-1]
-    theta = np.linspace(-3, 3, 61)
-    table = density.evaluate(x, theta).table[: design.n_items]
-    # Twice the change in the root of a probability, squared, sums to Fisher's information.
-    information = 4 * (np.diff(np.exp(table / 2)) ** 2).sum(axis=1) / (theta[1] - theta[0]) ** 2
+    information = _information(density, design, x)
     answered = (design.choices != -1).sum(axis=1).max() / design.n_items
     sharpest = max(information.sum(axis=0).max() * min(1, 2 * answered), 2 * information.max())
     needed = 2 * reach * np.sqrt(1 + sharpest) / _SPACING + 1
     count = min(8 * int(np.ceil(needed / 8)), _MOST_NODES)
     return density if count <= len(density.nodes) else replace(density, nodes=np.linspace(-reach, reach, count))
+
+
+def _information(density: ItemDensity, design: Design, x: Floats) -> Floats:
+    """(item, midpoint). Twice the slope of the root of each probability, squared, sums to the information."""
+    roots = np.exp(density.evaluate(x, _ABILITIES).table[: design.n_items] / 2)
+    # Only real options count: not the row for omits, nor padding.
+    real = np.arange(density.options) < design.spline_layout[1][:, None]
+    return 4 * (np.diff(roots) ** 2 * real[:, :, None]).sum(axis=1) / (_ABILITIES[1] - _ABILITIES[0]) ** 2

@@ -189,3 +189,37 @@ def project(features: Floats, choices: NDArray[np.int8], weights: Floats) -> Flo
                             total += weights[pattern, node] * features[item, option, column, node]
                         out[pattern, item, column] = total
     return out
+
+
+@_kernel
+def tally(
+    others: Floats,
+    choices: NDArray[np.int8],
+    right: int,
+    options: NDArray[np.int8],
+    weights: Floats,
+    edges: Floats,
+    by_bin: Floats,
+    by_option: Floats,
+) -> None:
+    """Add each answer's residual and variance to its ability bin, and 1, ability and its square to its option.
+
+    ``others[pattern, item]`` is (1, P(right), ability) given the other answers, times any common factor.
+    """
+    for pattern in range(len(others)):
+        weight = weights[pattern]
+        for item in range(others.shape[1]):
+            if choices[pattern, item] < 0:
+                continue
+            scale = 1 / others[pattern, item, 0]
+            expected, ability = scale * others[pattern, item, 1], scale * others[pattern, item, 2]
+            cell = 0
+            for edge in edges:
+                cell += ability > edge
+            by_bin[item, cell, 0] += weight * ((choices[pattern, item] == right) - expected)
+            by_bin[item, cell, 1] += weight * expected * (1 - expected)
+            option = options[pattern, item]
+            if option >= 0:
+                by_option[item, option, 0] += weight
+                by_option[item, option, 1] += weight * ability
+                by_option[item, option, 2] += weight * ability**2

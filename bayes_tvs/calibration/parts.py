@@ -38,6 +38,11 @@ class Part(ABC):
 
     shared: ClassVar[dict[int, str]] = {}
 
+    @property
+    def width(self) -> int:
+        """The number of free parameters in each column."""
+        return self.start(np.zeros(len(self.columns))).shape[1]
+
     @abstractmethod
     def start(self, log_odds: Floats) -> Floats:
         """(column, parameter) starting values, given each column's log odds of a right answer."""

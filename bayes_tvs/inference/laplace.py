@@ -20,6 +20,7 @@ type Block = tuple[NDArray[np.intp], NDArray[np.float64]]
 _CLOSE = 0.02
 _ROUNDS = 12
 _COUPLINGS = 20
+_PROBES, _PROBE_SIZE, _MOST_SHIFT = 24, 0.3, 3.0
 
 
 class Target(Protocol):
@@ -100,6 +101,18 @@ class Laplace:
         """(n, parameter) draws. The second half mirrors the first, which takes the noise out of medians."""
         half = self.displace(rng.standard_normal(((n + 1) // 2, len(self.mode))))
         return np.concatenate([half, 2 * self.mode - half])[:n]
+
+    def mean_shift(self, density: Density, rng: np.random.Generator) -> Vector:
+        """How far the posterior's mean lies from its mode, to first order in the third derivatives.
+
+        Among hundreds of parameters, small skews add up: the mode can sit several SDs from the bulk along a
+        direction that they share. Gradients at mirrored points measure this, as their linear parts cancel.
+        """
+        steps = self.displace(rng.choice([-1.0, 1.0], (_PROBES, len(self.mode)))) - self.mode
+        gradients = [density(self.mode + step)[1] for step in _PROBE_SIZE * np.concatenate([steps, -steps])]
+        excess = (np.mean(gradients, axis=0) - density(self.mode)[1]) / _PROBE_SIZE**2
+        limit = _MOST_SHIFT * np.sqrt(np.mean(steps**2, axis=0))
+        return np.clip(self.displace(self.standardise(excess)) - self.mode, -limit, limit)
 
     def whitening(self) -> Whitening:
         """Whiten each group, then stretch the directions in which the groups move together."""

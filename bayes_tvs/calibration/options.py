@@ -1,0 +1,48 @@
+"""Options of ``calibrate``."""
+
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from bayes_tvs.calibration.priors import ItemPriors, ModelName
+from bayes_tvs.inference.options import MOST_DRAWS, SamplerOptions
+from bayes_tvs.results.options import Source
+from bayes_tvs.tables.options import AnswerOptions, ItemOptions
+
+
+class CalibrateOptions(AnswerOptions, ItemOptions, ItemPriors, SamplerOptions):
+    """How to calibrate items."""
+
+    model: ModelName = Field(
+        description="Logistic items with 1, 2 or 3 parameters, or curves: a smooth curve for each option."
+    )
+    fast: bool = Field(False, description="Use the Laplace approximation in place of the sampler.")
+    tests: Source | None = Field(
+        None, description="File of each item's test in a battery, and perhaps its number of options."
+    )
+    n_options: int | None = Field(
+        None, ge=2, le=100, description="Options that each item offers, where the files do not show it."
+    )
+    anchors: Source | None = Field(
+        None, description="Item table or earlier calibration whose items are held fixed and set the scale."
+    )
+    group: str | None = Field(
+        None,
+        description="Column of groups that may differ in ability, or 'none'. By default, each form is a group.",
+    )
+    compare: bool | None = Field(
+        None, description="Compare the four models by cross-validation. Done by default, unless fast."
+    )
+    # The sampler starts from the Laplace fit, so it has little to learn.
+    tune: int = Field(200, ge=20, le=MOST_DRAWS, description="Warm-up draws in each chain.")
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _any_case(cls, name: Any) -> Any:
+        return name.lower() if isinstance(name, str) else name
+
+    @model_validator(mode="after")
+    def _anchors_are_logistic(self) -> Self:
+        if self.anchors is not None and self.model == "curves":
+            raise ValueError("Anchors need a logistic model: choose 1pl, 2pl or 3pl")
+        return self
