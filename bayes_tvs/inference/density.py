@@ -39,7 +39,8 @@ def from_function(density: Callable[[Vector], tuple[float, Vector]], size: int, 
             coords={"parameter": pd.RangeIndex(size)},
             dims={"position": ("parameter",)},
             make_initial_point_fn=_seeded(start),
-        )
+        ),
+        cores=1,  # threads would only fight over Python's lock
     )
 
 

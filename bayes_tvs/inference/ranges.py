@@ -55,6 +55,25 @@ class Range(BaseModel):
         reach = NormalDist().inv_cdf((1 + self.probability) / 2)
         return (self.low + self.high) / 2, (self.high - self.low) / (2 * reach)
 
+    def gamma(self) -> tuple[float, float]:
+        """The shape and rate of the gamma distribution with this range; from 0, the shape is one half."""
+        from scipy.optimize import brentq
+        from scipy.special import gammaincinv
+
+        if self.low == 0:
+            return 0.5, float(gammaincinv(0.5, self.probability)) / self.high
+        tail = (1 - self.probability) / 2
+
+        def excess(log_shape: float) -> float:
+            low, high = gammaincinv(math.exp(log_shape), [tail, 1 - tail])
+            return low / high - self.low / self.high
+
+        try:
+            shape = math.exp(brentq(excess, -4, 18))
+        except ValueError:
+            raise InputError(f"No gamma distribution has {self}.", "Give another range.") from None
+        return shape, float(gammaincinv(shape, tail)) / self.low
+
     def beta(self) -> tuple[float, float]:
         """The two shapes of the beta distribution with this range."""
         import numpy as np

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pymc as pm
 
 Adaptation = Literal["diag", "draw_diag", "low_rank"]
+Derive = Callable[[xr.Dataset], Mapping[Any, xr.DataArray]]
 _STATISTICS = ["diverging", "energy", "logp", "depth", "maxdepth_reached", "n_steps", "step_size"]
 
 
@@ -39,6 +40,7 @@ class Sampler:
 
     compiled: Any
     adaptation: Adaptation = "diag"
+    cores: int | None = None
 
     @classmethod
     def compile(cls, model: "pm.Model", *, adaptation: Adaptation = "diag", **settings: Any) -> Self:
@@ -71,6 +73,7 @@ class Sampler:
                     draws=options.draws,
                     tune=options.tune,
                     chains=options.chains,
+                    cores=self.cores,
                     seed=options.seed,
                     target_accept=options.target_accept,
                     adaptation=self.adaptation,
@@ -90,8 +93,8 @@ class Sampler:
         self,
         options: SamplerOptions,
         *,
-        watch: Sequence[str] | None = None,
-        derive: Callable[[xr.Dataset], Mapping[str, xr.DataArray] | xr.Dataset] | None = None,
+        watch: Sequence[str] | Derive | None = None,
+        derive: Derive | None = None,
         label: str = "Sampling",
     ) -> Sampled:
         """Sample until the checks pass or the retries run out.
@@ -102,7 +105,8 @@ class Sampler:
             The first run's settings. A retry takes smaller steps after divergences and more draws after a
             high R-hat or a low effective sample size.
         watch
-            The variables whose R-hat and ESS are checked; by default all.
+            The variables whose R-hat and ESS are checked; by default all. A function computes them instead,
+            after ``derive``, and they are stored too.
         derive
             Computes more variables from the posterior. They are stored in it and may be watched.
         label
@@ -115,9 +119,10 @@ class Sampler:
             spent += time.process_time() - started
             posterior = idata["posterior"].to_dataset()
             if derive is not None:
-                idata["posterior"] = posterior = posterior.assign(derive(posterior))
-            watched = [posterior[name] for name in watch or posterior.data_vars]
-            found = diagnose(watched, idata["sample_stats"]["diverging"], options.min_ess)
+                posterior = posterior.assign(derive(posterior))
+            watched = watch(posterior) if callable(watch) else {name: posterior[name] for name in watch or posterior}
+            idata["posterior"] = posterior.assign(watched)
+            found = diagnose(watched.values(), idata["sample_stats"]["diverging"], options.min_ess)
             if found.passed and not found.divergences:
                 break
             settings = _harder(settings, found, most_draws=min(8 * options.draws, MOST_DRAWS))

@@ -1,0 +1,195 @@
+"""The numbers behind the checks: each study left out, assumptions changed, and rival models."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats.base import array_stats
+from numpy.typing import NDArray
+from scipy.special import expit, logsumexp
+
+from bayes_tvs.accuracy import formulas
+from bayes_tvs.inference.convergence import diagnose
+from bayes_tvs.pooling import settings
+from bayes_tvs.pooling.design import Design
+from bayes_tvs.pooling.native import NativeEngine
+from bayes_tvs.pooling.options import PoolOptions
+from bayes_tvs.pooling.predictive import Predictive, overall_fit
+from bayes_tvs.pooling.priors import Priors
+from bayes_tvs.pooling.problem import Engine, Problem
+from bayes_tvs.pooling.rows import Rows
+from bayes_tvs.results.progress import progress
+
+Array = NDArray[np.float64]
+
+PARETO_LIMIT = 0.7
+MOST_REFITS = 8
+CONTAMINATION = 0.05
+AS_FITTED, THIS_MODEL = "as fitted", "this model"
+_SHORT = {"chains": 2, "tune": 150, "draws": 500}
+
+
+@dataclass(frozen=True)
+class Checks:
+    """``influence`` has a row for each study; ``log_likelihood`` is (draw, study), with effects integrated out."""
+
+    influence: pd.DataFrame
+    sensitivity: pd.DataFrame
+    comparison: pd.DataFrame
+    overall_p: float
+    log_likelihood: Array
+
+
+def run_checks(problem: Problem, engine: Engine, posterior: xr.Dataset, options: PoolOptions) -> Checks:
+    """Every check of a fit."""
+    return _Checker(problem, engine, posterior, options).run()
+
+
+class _Answer:
+    """The draws that the answer rests on, as (draw, group), ready to be reweighted."""
+
+    def __init__(self, problem: Problem, posterior: xr.Dataset, options: PoolOptions) -> None:
+        groups, self.base_rate = len(problem.design.reported), options.base_rate
+        drawn = posterior if "fpr" in posterior else settings.rates(problem, posterior, options.seed)
+        self.logits = settings.centres(problem, posterior).reshape(-1, groups, 2)
+        self.means = np.stack([rate.to_numpy().reshape(-1, groups) for rate in settings.mean_rates(drawn)], -1)
+        self.skew = np.median(self.logits, axis=0) - self.logits.mean(axis=0)
+        self.sd, self.even = self.logits.std(axis=0), np.full(len(self.logits), 1 / len(self.logits))
+
+    def at(self, weights: Array | None = None) -> tuple[Array, Array]:
+        """Each group's median typical logits and one person's probability, under weights that sum to 1."""
+        weights = self.even if weights is None else weights
+        fpr, tpr = np.tensordot(weights, self.means, 1).T
+        # A weighted median is noisy, so the plain one is moved as far as the mean moves.
+        return np.tensordot(weights, self.logits, 1) + self.skew, formulas.ppp(fpr, tpr, self.base_rate)
+
+
+class _Checker:
+    def __init__(self, problem: Problem, engine: Engine, posterior: xr.Dataset, options: PoolOptions) -> None:
+        self.problem, self.engine, self.posterior, self.options = problem, engine, posterior, options
+        self.short = options.model_copy(update={**_SHORT, "target_accept": max(options.target_accept, 0.9)})
+        self.rng = np.random.default_rng([options.seed, 1])
+        self.answer = _Answer(problem, posterior, options)
+        self.fitted = self.answer.at()
+
+    def run(self) -> Checks:
+        with progress("Checking the fit", 3) as advance:
+            influence, log_likelihood = self._influence()
+            advance(1)
+            sensitivity = pd.concat([self._scenario(*scenario) for scenario in self._scenarios()], ignore_index=True)
+            advance(2)
+            comparison = self._comparison(influence)
+        fit = overall_fit(self.problem.rows, self.posterior, self.rng)
+        return Checks(influence, sensitivity, comparison, fit, log_likelihood)
+
+    def _influence(self) -> tuple[pd.DataFrame, Array]:
+        rows, predictive = self.problem.rows, Predictive(self.problem, self.posterior)
+        log_likelihood, records = np.empty((len(self.answer.even), len(rows)), dtype=np.float32), []
+        for index in range(len(rows)):
+            log_likelihood[:, index] = values = predictive.log_likelihood(index)
+            log_weights, k = _leave_out(values)
+            record = self._left_out(index, predictive, self.answer, values, log_weights)
+            records.append(record | {"pareto_k": k, "refitted": False, "reliable": k <= PARETO_LIMIT})
+        worst = sorted(range(len(rows)), key=lambda index: -records[index]["pareto_k"])[:MOST_REFITS]
+        for index in (index for index in worst if not records[index]["reliable"]):
+            posterior, settled = self._refit(self.engine, rows.without(index))
+            answer = _Answer(self.problem, posterior, self.options)
+            refitted = Predictive(self.problem, posterior, sites=predictive.packed)
+            record = self._left_out(index, refitted, answer, refitted.log_likelihood(index), np.log(answer.even))
+            records[index] |= record | {"refitted": True, "reliable": settled}
+        return pd.DataFrame(records), log_likelihood
+
+    def _left_out(
+        self, index: int, predictive: Predictive, answer: _Answer, log_likelihood: Array, log_weights: Array
+    ) -> dict[str, Any]:
+        weights, group = np.exp(log_weights), self.problem.design.membership[index]
+        moved = self._moved(answer.at(weights))
+        return {
+            "elpd": logsumexp(log_likelihood + log_weights),
+            "p_value": predictive.tail_probability(index, weights, self.rng),
+            **{f"{name}_without": moved[name][group] for name in ("fpr", "tpr", "person")},
+            **{name: moved[name][group] for name in ("shift", "person_change")},
+        }
+
+    def _moved(self, answer: tuple[Array, Array]) -> dict[str, Array]:
+        """An answer, with the larger shift of its two logits in posterior SDs."""
+        logits, person = answer
+        return {
+            "fpr": expit(logits[:, 0]),
+            "tpr": expit(logits[:, 1]),
+            "person": person,
+            "shift": (np.abs(logits - self.fitted[0]) / self.answer.sd).max(axis=1),
+            "person_change": person - self.fitted[1],
+        }
+
+    def _scenarios(self) -> Iterator[tuple[str, str, tuple[Array, Array], bool]]:
+        yield "none", AS_FITTED, self.fitted, True
+        parts = self.problem.priors.log_density(self.posterior).values()
+        log_prior = sum(part.to_numpy().reshape(len(self.answer.even), -1).sum(axis=1) for part in parts)
+        for name, power in (("priors half as strong", 0.5), ("priors twice as strong", 2.0)):
+            weights = np.exp(array_stats.power_scale_lw(log_prior, alpha=power))
+            yield "priors", name, self.answer.at(weights), 1 / (weights**2).sum() >= 100
+        rows, changes = self.problem.rows, []
+        if rows.latent.any():
+            changes.append(("base rates", "assumed base rates exact", rows.with_base_rate_error(0)))
+            changes.append(("base rates", "assumed base rates twice as uncertain", rows.with_base_rate_error(2)))
+        if rows.pure.any():
+            share = min(self.options.contamination + CONTAMINATION, 0.5)
+            changes.append(("contamination", f"{share:.0%} of each pure group misplaced", rows.contaminated(share)))
+        for topic, name, changed in changes:
+            posterior, settled = self._refit(self.engine, changed)
+            yield topic, name, _Answer(self.problem, posterior, self.options).at(), settled
+
+    def _scenario(self, topic: str, name: str, answer: tuple[Array, Array], reliable: bool) -> pd.DataFrame:
+        labels = {"topic": topic, "scenario": name, "group": list(self.problem.design.groups) or None}
+        return pd.DataFrame({**labels, **self._moved(answer), "reliable": reliable})
+
+    def _comparison(self, influence: pd.DataFrame) -> pd.DataFrame:
+        problem, ours = self.problem, influence["elpd"].to_numpy()
+        flipped = self.options.model_copy(update={"common": problem.varies})
+        name = "one FPR and TPR for all settings" if problem.varies else "rates that vary between settings"
+        rivals = {name: replace(problem, varies=not problem.varies, priors=Priors.of(flipped))}
+        if problem.design.matrix.shape[1] > 1:
+            rivals["no subgroups or covariates"] = replace(problem, design=Design.plain(len(ours)))
+        scores = {THIS_MODEL: (ours, int((~influence["reliable"]).sum()))}
+        for name, rival in rivals.items():
+            predictive = Predictive(rival, self._refit(NativeEngine(rival), rival.rows)[0])
+            elpd, unreliable = np.empty(len(ours)), 0
+            for index in range(len(ours)):
+                log_weights, k = _leave_out(values := predictive.log_likelihood(index))
+                elpd[index], unreliable = logsumexp(values + log_weights), unreliable + (k > PARETO_LIMIT)
+            scores[name] = elpd, unreliable
+        return pd.DataFrame(
+            {
+                "model": name,
+                "elpd": elpd.sum(),
+                "difference": (elpd - ours).sum(),
+                "difference_se": np.sqrt(len(ours) * np.var(elpd - ours)),
+                "unreliable_rows": unreliable,
+            }
+            for name, (elpd, unreliable) in scores.items()
+        )
+
+    def _refit(self, engine: Engine, rows: Rows) -> tuple[xr.Dataset, bool]:
+        """A short run, and whether it is good enough for medians and means. A poor one is redone, once."""
+        finer = self.short.model_copy(update={"tune": 400, "draws": 1500, "target_accept": 0.97})
+        for options in (self.short, finer):
+            idata = engine.refit(rows, options)
+            posterior, diverging = idata["posterior"].to_dataset(), idata["sample_stats"]["diverging"]
+            found = diagnose([posterior["intercept"]], diverging, 0)
+            if (found.max_rhat or np.inf) < 1.05 and float(diverging.mean()) < 0.01:
+                return posterior, True
+        return posterior, False
+
+
+def _leave_out(log_likelihood: Array) -> tuple[Array, float]:
+    """ArviZ's Pareto-smoothed log weights for the posterior without a row, and their tail index."""
+    try:
+        with np.errstate(all="ignore"):
+            log_weights, k = array_stats.psislw(log_likelihood)
+    except ValueError:  # no tail to fit: the likelihood is flat
+        return -log_likelihood - logsumexp(-log_likelihood), 0.0
+    return log_weights, float(np.nan_to_num(k, nan=np.inf, posinf=np.inf))

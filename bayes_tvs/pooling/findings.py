@@ -1,0 +1,153 @@
+"""The checks of a fit, in plain words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from bayes_tvs.pooling.checks import AS_FITTED, THIS_MODEL, Checks
+from bayes_tvs.pooling.problem import RATES
+from bayes_tvs.results.records import Check
+from bayes_tvs.results.text import count, listing, number, percent
+
+SURPRISING = 0.01
+MOVED_SDS = 0.5
+MOVED_PERSON = 0.05
+SUSPECT_BASE_RATE_SDS = 2.0
+# The share of a uniform prior's SD that a rate's posterior keeps when the data have said little.
+_UNINFORMED = 0.6
+_TOPICS = {
+    "priors": "Sensitivity to the priors",
+    "base rates": "Sensitivity to the base rates",
+    "contamination": "Sensitivity to contamination",
+}
+
+
+def flags(studies: pd.DataFrame) -> pd.DataFrame:
+    """For each row of a checked fit: whether it does not fit, moves the answer, or has a suspect base rate."""
+    misfit = studies["p_value"] < min(SURPRISING, 0.2 / len(studies))
+    shift = studies["base_rate_shift"].abs()
+    return pd.DataFrame(
+        {
+            "misfit": misfit,
+            "influential": (studies["shift"] > MOVED_SDS) | (studies["person_change"].abs() > MOVED_PERSON),
+            "suspect_base_rate": (shift > SUSPECT_BASE_RATE_SDS) | (misfit & (shift > 1)),
+        }
+    )
+
+
+def little_learnt(posterior: xr.Dataset) -> Iterator[Check]:
+    """Say which typical rates are nearly as uncertain as if there were no data."""
+    for rate in RATES:
+        vague = posterior[rate].std(("chain", "draw")) > _UNINFORMED / 12**0.5
+        if vague.any():
+            where = f" for {listing(vague['group'].to_numpy()[vague])}" if vague.ndim else ""
+            text = f"These studies say little about the {rate.upper()}{where}: its estimate rests largely on the prior."
+            yield Check(f"What the data say about the {rate.upper()}", "caution", text)
+
+
+def after_checking(checks: Checks, studies: pd.DataFrame, varies: bool) -> Iterator[Check]:
+    """One finding for each check."""
+    yield _overall(checks.overall_p, studies, varies)
+    yield _misfits(studies)
+    yield _influence(studies)
+    if studies["base_rate_shift"].notna().any():
+        yield _base_rates(studies)
+    fitted = checks.sensitivity[checks.sensitivity["scenario"] == AS_FITTED]
+    for topic, name in _TOPICS.items():
+        if len(rows := checks.sensitivity[checks.sensitivity["topic"] == topic]):
+            yield _sensitivity(name, rows, fitted)
+    yield _comparison(checks.comparison)
+
+
+def funnel(test: dict[str, Any]) -> Check:
+    """Deeks' test, which its authors advise only for ten studies or more."""
+    text = f"Deeks' funnel test on {count(test['studies'], 'table')} gives p = {number(test['p_value'])}."
+    if test["studies"] < 10:
+        return Check("Funnel", "info", f"{text} With fewer than ten it says little either way.")
+    if test["p_value"] >= 0.1:
+        return Check("Funnel", "ok", f"{text} It finds no link between size and accuracy, but it has little power.")
+    lean = "better accuracy, as they would if poor results went unpublished" if test["slope"] > 0 else "worse accuracy"
+    return Check("Funnel", "caution", f"{text} Small studies report {lean}.")
+
+
+def _overall(p: float, studies: pd.DataFrame, varies: bool) -> Check:
+    inside = f"{(studies['p_value'] >= 0.05).sum()} of {len(studies)} lie in the 95% range that the others predict"
+    figures = f"(posterior predictive p = {p:.2f}; {inside})"
+    if p >= 0.01:
+        return Check("Overall fit", "ok", f"Counts simulated from the model scatter like the real ones {figures}.")
+    text = f"The rows scatter more than the model allows {figures}, so its intervals are too narrow."
+    return Check("Overall fit", "alert", text if varies else f"{text} Settings differ: fit again without --common.")
+
+
+def _misfits(studies: pd.DataFrame) -> Check:
+    odd = studies[studies["misfit"]].sort_values("p_value")
+    if odd.empty:
+        return Check("Rows that do not fit", "ok", "No row is far from what the others predict.")
+    text = (
+        f"{listing(odd['study'], 5)} {'is' if len(odd) == 1 else 'are'} far from what the other rows predict. "
+        "Check the counts and the make-up of the groups, and whether the setting belongs with the rest."
+    )
+    return Check("Rows that do not fit", "caution", text)
+
+
+def _influence(studies: pd.DataFrame) -> Check:
+    name, rough = "Rows that move the answer", (~studies["reliable"]).sum()
+    end = f" For {count(rough, 'row')} this is only rough." if rough else ""
+    moving = studies[studies["influential"]].sort_values("shift", ascending=False)
+    if moving.empty:
+        most = 100 * studies["person_change"].abs().max()
+        text = f"Leaving out any one row moves the probability for one person by at most {most:.1f} points."
+        return Check(name, "ok", text + end)
+    top = moving.iloc[0]
+    text = (
+        f"The answer leans on {listing(moving['study'], 3)}. Without {top['study'] if len(moving) > 1 else 'it'}, "
+        f"the typical FPR is {percent(top['fpr_without'])}, the TPR {percent(top['tpr_without'])} and the probability "
+        f"for one person {percent(top['person_without'])}."
+    )
+    return Check(name, "caution", text + end)
+
+
+def _base_rates(studies: pd.DataFrame) -> Check:
+    suspects = studies[studies["suspect_base_rate"]].sort_values("base_rate_shift", key=abs, ascending=False)
+    if suspects.empty:
+        text = (
+            "No assumed base rate is at odds with its row's results. An error that they all share would not show, "
+            "and would bias the answer."
+        )
+        return Check("Assumed base rates", "ok", text)
+    each = [
+        f"{row.study} (assumed {percent(row.assumed_base_rate)}, estimated {percent(row.base_rate)})"
+        for row in suspects.itertuples()
+    ]
+    return Check("Assumed base rates", "caution", f"The assumed base rate looks wrong in {listing(each, 4)}.")
+
+
+def _sensitivity(name: str, rows: pd.DataFrame, fitted: pd.DataFrame) -> Check:
+    moved = (rows["shift"] > MOVED_SDS) | (rows["person_change"].abs() > MOVED_PERSON)
+    candidates = rows[moved] if moved.any() else rows
+    top = candidates.loc[candidates["person_change"].abs().idxmax()]
+    was = fitted.iloc[0] if pd.isna(top["group"]) else fitted[fitted["group"] == top["group"]].iloc[0]
+    text = (
+        f"With {top['scenario']}, the probability for one person{'' if pd.isna(top['group']) else ' in ' + top['group']}"
+        f" goes from {percent(was['person'])} to {percent(top['person'])}, the typical FPR from {percent(was['fpr'])} "
+        f"to {percent(top['fpr'])} and the TPR from {percent(was['tpr'])} to {percent(top['tpr'])}."
+    )
+    text += "" if rows["reliable"].all() else " These figures are only rough."
+    return Check(name, "caution" if moved.any() else "ok", text)
+
+
+def _comparison(table: pd.DataFrame) -> Check:
+    sentences, beaten = [], False
+    for rival in table[table["model"] != THIS_MODEL].to_dict("records"):
+        gain, error = rival["difference"], rival["difference_se"]
+        clear = abs(gain) > max(2 * error, 4)
+        verdict = (
+            "about as well" if abs(gain) <= 4 else f"{'' if clear else 'perhaps '}{'better' if gain > 0 else 'worse'}"
+        )
+        beaten |= clear and gain > 0
+        sentences.append(
+            f"A model with {rival['model']} predicts left-out rows {verdict} (elpd {gain:+.1f}, SE {error:.1f})."
+        )
+    return Check("Other models", "caution" if beaten else "info", " ".join(sentences))

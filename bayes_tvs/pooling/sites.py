@@ -1,0 +1,92 @@
+"""Normal approximations to the rows' likelihoods, which tell the kernel how far to centre each row."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from bayes_tvs.pooling.layout import SITE, Packed
+from bayes_tvs.pooling.problem import Problem
+from bayes_tvs.pooling.rows import Rows
+
+Array = NDArray[np.float64]
+_MOST_DRAWS = 200
+
+
+def packed_for(problem: Problem, posterior: xr.Dataset | None) -> Packed:
+    """Lay out a problem with sites fitted to draws of a like posterior, or else to each row's own counts."""
+    rows, packed = problem.rows, Packed.of(problem)
+    if posterior is None:
+        logits = _own_logits(rows)
+    else:
+        thinned = posterior.isel(draw=slice(None, None, posterior.sizes["draw"] // _MOST_DRAWS + 1))
+        effects = thinned["study_logit"].to_numpy().reshape(-1, len(rows), 2)
+        logits = np.dstack([effects, thinned["study_level"].to_numpy().reshape(-1, len(rows))])
+    slopes, readings = _readings(rows, logits)
+    _store(packed, packed.studies, slopes.mT @ slopes, np.einsum("rk,rkp->rp", readings, slopes))
+    if problem.articles:
+        _store(packed, packed.articles, *_for_articles(problem, packed, slopes, readings, posterior))
+    return packed
+
+
+def _own_logits(rows: Rows) -> Array:
+    share0 = (rows.y0 + 0.5) / (rows.n0 + 1)
+    share1 = (rows.y1 + 0.5) / (rows.n1 + rows.n0 * rows.counted + 1)
+    has_own = (rows.n0 > 0) & ~rows.counted
+    return np.stack([logit(np.where(has_own, share0, share1)), logit(share1), rows.centre], axis=-1)[None]
+
+
+def _readings(rows: Rows, logits: Array) -> tuple[Array, Array]:
+    """Each part of each row as ``reading = slopes · logits + unit noise``, linearised over the draws."""
+    (f, t, s), (not_f, not_t, not_s) = expit(logits.T).mT, expit(-logits.T).mT
+    n1 = rows.n1 + rows.n0 * rows.counted
+    mixed = np.where(rows.counted, rows.n1 / np.maximum(n1, 1), rows.low + rows.span * s)
+    slopes, readings = [], []
+    parts: list[Any] = [(rows.n0 * ~rows.counted, rows.y0, rows.stray, 0), (n1, rows.y1, mixed, rows.span)]
+    for n, positives, b, span in parts:
+        p, q = (1 - b) * f + b * t, (1 - b) * not_f + b * not_t
+        on_x, on_y = (1 - b) * f * not_f, b * t * not_t
+        precision = np.sqrt(n / (np.where(rows.counted, on_x + on_y, p * q).mean(axis=0) + 1e-300))
+        slope = np.stack([on_x, on_y, (t - f) * span * s * not_s], axis=-1).mean(axis=0)
+        gap = positives / np.maximum(n, 1) - p.mean(axis=0)
+        slopes.append(precision[:, None] * slope)
+        readings.append(precision * ((slope * logits.mean(axis=0)).sum(axis=-1) + gap))
+    return np.stack(slopes, axis=1), np.stack(readings, axis=1)
+
+
+def _for_articles(
+    problem: Problem, packed: Packed, slopes: Array, readings: Array, posterior: xr.Dataset | None
+) -> tuple[Array, Array]:
+    """What its rows say about each article's logits, once their own deviates are counted as noise."""
+    rows = problem.rows
+    spread, offsets = np.tile(np.diag([0.25, 0.25, 0]), (len(rows), 1, 1)), np.zeros((len(rows), 3))
+    if posterior is not None:
+        middle = posterior[["sd", "correlation", "article_share", "coefficient"]].median(("chain", "draw"))
+        sd, rho = middle["sd"].to_numpy(), float(middle["correlation"])
+        spread[:, :2, :2] = (1 - float(middle["article_share"])) * np.outer(sd, sd) * [[1, rho], [rho, 1]]
+        apart = problem.design.matrix - packed.design[packed.articles[rows.article]]
+        offsets[:, :2] = apart @ middle["coefficient"].to_numpy()
+    spread[:, 2, 2], offsets[:, 2] = rows.own_sd**2 + rows.shared_sd**2, rows.centre
+    on_rates = slopes * [1, 1, 0]
+    weighted = on_rates.mT @ np.linalg.inv(np.eye(2) + slopes @ spread @ slopes.mT)
+    precision, pull = np.zeros((problem.articles, 3, 3)), np.zeros((problem.articles, 3))
+    np.add.at(precision, rows.article, weighted @ on_rates)
+    np.add.at(pull, rows.article, np.matvec(weighted, readings - np.matvec(slopes, offsets)))
+    return precision, pull
+
+
+def _store(packed: Packed, places: NDArray[np.intp], precision: Array, pull: Array) -> None:
+    """Write normal approximations as the kernel's two readings: of a blend, and of logit FPR alone."""
+
+    def over(top: Array, root: Array) -> Array:
+        return np.divide(top, root, out=np.zeros_like(top), where=root > 1e-6)
+
+    blend_y = np.sqrt(precision[:, 1, 1])
+    blend_x, blend_level = over(precision[:, 0, 1], blend_y), over(precision[:, 2, 1], blend_y)
+    blend_reading = over(pull[:, 1], blend_y)
+    alone = np.sqrt(np.maximum(precision[:, 0, 0] - blend_x**2, 0))
+    alone_reading = over(pull[:, 0] - blend_x * blend_reading, alone)
+    for name, values in zip(SITE, (alone, alone_reading, blend_x, blend_y, blend_level, blend_reading), strict=True):
+        packed.rows[name][places] = values
