@@ -29,6 +29,7 @@ class Coder:
         self.strays: set[str] = set()
         self._is_option = _option_test(self.labels or [])
         self._omits_wrong = omits_wrong
+        self._plain_scores = keys is None and not self.missing & {"0", "1"}
         self._codes: dict[str, int] = {}
         self._bytes = np.full(256, REFUSED, np.int8)
 
@@ -65,6 +66,10 @@ class Coder:
 
     def column(self, cells: pa.Array) -> NDArray[np.int8]:
         """The codes of a column of any type."""
+        if self._plain_scores and pa.types.is_integer(cells.type) and not cells.null_count:
+            values = cells.to_numpy()
+            if values.min() >= 0 and values.max() <= 1:
+                return values
         digits = _as_characters(cells)
         if digits is not None:
             return self.characters(digits)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bayes_tvs.results.errors import InputError
@@ -16,14 +15,16 @@ from bayes_tvs.results.text import count, listing
 from bayes_tvs.tables import limits
 from bayes_tvs.tables.answer_codes import MISSING, REFUSED, Coder, recode
 from bayes_tvs.tables.answer_layout import NAMES, find_layout, is_answer_row, place_items
-from bayes_tvs.tables.grid import BLOCK_CELLS, Block, as_text
+from bayes_tvs.tables.answer_shapes import split_strings, string_length, widen
+from bayes_tvs.tables.formats import parquet_files
+from bayes_tvs.tables.grid import Block, as_text, trimmed
 from bayes_tvs.tables.item_lists import option_label, read_key
-from bayes_tvs.tables.names import BLANKS, INVISIBLE, clean, quoted, slug
+from bayes_tvs.tables.names import clean, quoted, slug
 from bayes_tvs.tables.options import AnswerOptions, for_side_file
 from bayes_tvs.tables.sheet import Sheet
 from bayes_tvs.tables.table import Table
 
-__all__ = ["MISSING", "Answers", "read_answers", "stream_answers"]
+__all__ = ["MISSING", "Answers", "parquet_files", "read_answers", "stream_answers"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,6 +45,10 @@ class Answers:
         How many examinees gave each row, if the file holds patterns.
     kept
         The columns named by ``keep``, as text.
+    numbered
+        Whether the ids are only positions.
+    share_read
+        How much of the source has been read, from 0 to 1.
     """
 
     ids: pd.Series
@@ -56,6 +61,8 @@ class Answers:
     kept: pd.DataFrame
     file: str
     notes: tuple[str, ...]
+    numbered: bool = False
+    share_read: float = 1.0
 
     def __len__(self) -> int:
         return len(self.scored)
@@ -133,10 +140,13 @@ class _Reader:
         named = any(sheet.headers) and layout.string is None
         self.blocks: Iterator[Block] = chain([first], blocks)
         if layout.item is not None:
-            self.blocks = self._widened(self.blocks)
-            first = next(self.blocks)
-            self.blocks = chain([first], self.blocks)
-        self.length = 0 if layout.string is None else _string_length(first.columns[layout.string])
+            names, wide = widen(sheet, layout, self.blocks)
+            sheet.headers = [sheet.headers[i] for i in (layout.id, *layout.kept) if i is not None] + names
+            positions = list(range(len(sheet.headers)))
+            layout.id, layout.kept, layout.items = 0, positions[1 : -len(names)], positions[-len(names) :]
+            first = next(wide)
+            self.blocks = chain([first], wide)
+        self.length = 0 if layout.string is None else string_length(first.columns[layout.string])
         found = [sheet.headers[i] for i in layout.items]
         if not named:
             found = [f"item{i + 1}" for i in range(self.length or len(found))]
@@ -195,8 +205,8 @@ class _Reader:
         layout, headers = self.layout, self.sheet.headers
         numbers = pa.array(np.arange(len(block)) + self.rows + 1)
         self.rows += len(block)
-        ids = _trimmed(numbers if layout.id is None else block.columns[layout.id]).to_pandas()
-        kept = {headers[i]: _trimmed(block.columns[i]).to_pandas() for i in layout.kept}
+        ids = trimmed(numbers if layout.id is None else block.columns[layout.id]).to_pandas()
+        kept = {headers[i]: trimmed(block.columns[i]).to_pandas() for i in layout.kept}
         return Answers(
             ids.rename("id"),
             tuple(self.items),
@@ -208,39 +218,21 @@ class _Reader:
             pd.DataFrame(kept, index=ids.index),
             self.sheet.file,
             self._notes(),
+            layout.id is None,
+            block.share,
         )
 
     def _codes(self, block: Block) -> NDArray[np.int8]:
         by_item = np.full((len(self.items), len(block)), MISSING, np.int8)
-        characters = None if self.layout.string is None else self._characters(block, self.layout.string)
+        characters = (
+            None if self.layout.string is None else split_strings(self.sheet, block, self.layout.string, self.length)
+        )
         for row, place in zip(by_item, self.places, strict=True):
             if place is not None and characters is not None:
                 row[:] = self.coder.characters(characters[:, place])
             elif place is not None:
                 row[:] = self.coder.column(block.columns[self.layout.items[place]])
         return np.ascontiguousarray(by_item.T)
-
-    def _characters(self, block: Block, position: int) -> NDArray[np.uint8]:
-        raw = as_text(block.columns[position])
-        text = _unwrapped(raw)
-        # Spaces at either end are omits if they make up the length.
-        text = pc.if_else(
-            pc.equal(pc.binary_length(text), self.length),
-            text,
-            pc.if_else(pc.is_in(text, pa.array(sorted(BLANKS))), " " * self.length, raw),
-        )
-        wrong = pc.or_(pc.not_equal(pc.binary_length(text), self.length), pc.invert(pc.string_is_ascii(text)))
-        if (row := pc.index(wrong, True).as_py()) >= 0:
-            raise InputError(
-                f"{quoted(raw[row].as_py())} is not a string of {self.length} answers, as the longest are.",
-                "Give one character an item; a spreadsheet drops leading zeros unless the column is text.",
-                file=self.sheet.file,
-                row=int(block.rows[row]),
-                column=self.sheet.headers[position] or None,
-            )
-        fixed = text.cast(pa.binary(self.length))
-        data = np.frombuffer(fixed.buffers()[1], np.uint8, len(fixed) * self.length, fixed.offset * self.length)
-        return data.reshape(len(fixed), self.length)
 
     def _counts(self, block: Block) -> NDArray[np.int64] | None:
         if self.layout.count is None:
@@ -255,7 +247,7 @@ class _Reader:
         if layout.string is None:
             cell = block.record(row)[layout.items[place]]
         else:
-            cell = chr(self._characters(block, layout.string)[row, place])
+            cell = chr(split_strings(self.sheet, block, layout.string, self.length)[row, place])
         declare = f"If it means no answer, give --missing {clean(cell)[:20]}"
         if self.key is None:
             problem = f"{quoted(cell)} is neither 1 (right) nor 0 (wrong)."
@@ -294,66 +286,3 @@ class _Reader:
             rule = "scored as wrong" if self.options.omits == "wrong" else "taken as not presented"
             notes.append(f"{count(int(self.omitted), 'missing answer')}: {rule} (--omits {self.options.omits}).")
         return tuple(notes)
-
-    def _widened(self, blocks: Iterator[Block]) -> Iterator[Block]:
-        """Turn a row for each answer into a row for each examinee, in the order of first appearance."""
-        layout, sheet = self.layout, self.sheet
-        assert layout.id is not None and layout.item is not None and layout.answer is not None
-        wanted = [layout.id, layout.item, layout.answer, *layout.kept]
-        rows, parts, size = [], [], 0
-        for block in blocks:
-            size += len(block)
-            limits.within(size, limits.LONG_ROWS, "rows of one answer each", sheet.file, "Save it wide.")
-            rows.append(block.rows)
-            parts.append([_trimmed(block.columns[i]).dictionary_encode() for i in wanted])
-        row = np.concatenate(rows)
-        who, what, answer, *kept = (pa.chunked_array(part).combine_chunks() for part in zip(*parts, strict=True))
-        for column, position in ((who, layout.id), (what, layout.item)):
-            if (blank := pc.index(column.dictionary, "").as_py()) >= 0:
-                at = int(row[pc.index(column.indices, blank).as_py()])
-                raise InputError(
-                    "The cell is empty.", "Fill it in.", file=sheet.file, row=at, column=sheet.headers[position]
-                )
-        names = what.dictionary.to_pylist()
-        people = len(who.dictionary)
-        limits.within(len(names), limits.ITEMS, "items", sheet.file)
-        limits.within(people * len(names), limits.ANSWERS_IN_MEMORY // 4, "examinees times items", sheet.file)
-        person, item, order = who.indices.to_numpy(), what.indices.to_numpy(), np.arange(size, dtype=np.int32)
-        source = np.full((len(names), people), -1, np.int32)
-        source[item, person] = order
-        if (twice := source[item, person] != order).any():
-            i = twice.argmax()
-            raise InputError(
-                f"{quoted(who[i].as_py())} answers {quoted(what[i].as_py())} again in row {row[source[item[i], person[i]]]}.",
-                "Keep one answer for each examinee and item.",
-                file=sheet.file,
-                row=int(row[i]),
-            )
-        first = np.where(source < 0, size, source).min(axis=0)
-        sheet.notes.append("The file has a row for each answer; they were gathered by examinee.")
-        sheet.headers = [sheet.headers[i] for i in (layout.id, *layout.kept)] + names
-        layout.id, layout.kept = 0, list(range(1, 1 + len(kept)))
-        layout.items = list(range(1 + len(kept), len(sheet.headers)))
-        step = max(1, BLOCK_CELLS // len(names))
-        for part in (slice(start, start + step) for start in range(0, people, step)):
-            answers = [answer.take(pa.array(at, mask=at < 0)) for at in source[:, part]]
-            yield Block(row[first[part]], [column.take(first[part]) for column in (who, *kept)] + answers)
-
-
-def _trimmed(column: pa.Array) -> pa.Array:
-    text = as_text(column)
-    if not pc.all(pc.ascii_is_printable(text)).as_py():
-        text = pc.utf8_normalize(pc.replace_substring_regex(text, INVISIBLE.replace("\0", r"\x00"), ""), "NFC")
-    return pc.utf8_trim_whitespace(text)
-
-
-def _unwrapped(strings: pa.Array) -> pa.Array:
-    """Strings without the marks that make a spreadsheet keep their leading zeros."""
-    return pc.utf8_trim(strings, " \t'\"=")
-
-
-def _string_length(column: pa.Array) -> int:
-    lengths = pc.binary_length(_unwrapped(as_text(column))).to_numpy()
-    usual = int(np.bincount(lengths[lengths > 0], minlength=2)[1:].argmax()) + 1
-    # Lost leading zeros and omits at the ends shorten many strings; a slip lengthens one or two.
-    return usual if (lengths > usual).sum() * 20 < (lengths == usual).sum() else int(lengths.max())

@@ -4,9 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 import charset_normalizer
 import numpy as np
@@ -19,13 +20,14 @@ from bayes_tvs.tables.grid import BLOCK_CELLS, HEAD_ROWS, Block, Grid
 
 _SAMPLE_BYTES = 1 << 20
 _SEPARATORS = ",;\t|"
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _UNCLOSED = ("A quotation mark opens a cell and is not closed.", "Close it or delete it.")
 
 
 def open_delimited(path: Path, encoding: str | None) -> Grid:
     """Open a text file, which may be compressed."""
     codec = encoding or _encoding(path)
-    with _open(path, codec) as stream:
+    with path.open("rb") as file, _decoded(file, codec) as stream:
         lines = _read_lines(stream, _SAMPLE_BYTES // 4, path).removeprefix("\ufeff").split("\n")
     declared = re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE)
     separator = declared[1] if declared else _separator(lines[:HEAD_ROWS])
@@ -39,14 +41,14 @@ def open_delimited(path: Path, encoding: str | None) -> Grid:
     _name_row_names(head, lines)
 
     def blocks(skip: int, width: int) -> Iterator[Block]:
-        with _open(path, codec) as stream:
+        with path.open("rb") as file, _decoded(file, codec) as stream:
             for _ in range(ends[skip]):
                 stream.readline()
             row = skip + 1
             while text := _read_lines(stream, 2 * BLOCK_CELLS, path):
                 block = _parse(text.removeprefix("\ufeff"), separator, width, row, path)
                 row += len(block)
-                yield block
+                yield replace(block, share=file.tell() / path.stat().st_size)
 
     unicode = encoding or codec.startswith("utf")
     note = f"The text was read as {codec}; if names look wrong, give --encoding."
@@ -54,7 +56,7 @@ def open_delimited(path: Path, encoding: str | None) -> Grid:
 
 
 def _encoding(path: Path) -> str:
-    with pa.input_stream(path) as stream:
+    with path.open("rb") as file, _unpacked(file) as stream:
         sample = stream.read(_SAMPLE_BYTES)
     if len(sample) == _SAMPLE_BYTES:
         # End on a whole character.
@@ -69,8 +71,13 @@ def _encoding(path: Path) -> str:
     return "utf_8" if match.encoding == "ascii" else match.encoding
 
 
-def _open(path: Path, codec: str) -> TextIO:
-    return io.TextIOWrapper(pa.input_stream(path), encoding=codec)
+def _unpacked(file: BinaryIO) -> BinaryIO:
+    compression = _COMPRESSIONS.get(Path(file.name).suffix.lower())
+    return pa.input_stream(file, compression=compression) if compression else file
+
+
+def _decoded(file: BinaryIO, codec: str) -> TextIO:
+    return io.TextIOWrapper(_unpacked(file), encoding=codec)
 
 
 def _read_lines(stream: TextIO, size: int, path: Path) -> str:
@@ -88,13 +95,12 @@ def _read_lines(stream: TextIO, size: int, path: Path) -> str:
 
 def _separator(lines: list[str]) -> str:
     """The separator that splits most lines into the same number of cells."""
-    import clevercsv
-
-    # The last lines of the head are the table itself, and a few tell as much as many.
     filled = [line for line in lines if line.strip()]
     sample = "\n".join(line[:2000] for line in filled)
     present = [mark for mark in _SEPARATORS if sum(mark in line for line in filled) * 3 > len(filled)]
     if len(present) > 1:
+        import clevercsv
+
         dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=present)
         return dialect.delimiter if dialect and dialect.delimiter else present[0]
     if present:

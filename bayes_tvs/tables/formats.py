@@ -21,6 +21,7 @@ from bayes_tvs.tables.names import fold, quoted
 from bayes_tvs.tables.options import ReadOptions
 
 Head = list[list[str]]
+_PANDAS_INDEX = "__index_level_"
 
 
 def source_name(source: Any) -> str:
@@ -28,9 +29,20 @@ def source_name(source: Any) -> str:
     return str(source) if isinstance(source, str | Path) else "the table"
 
 
+def parquet_files(folder: str | Path) -> list[Path]:
+    """The parts of a folder of Parquet files, in the order they are read: part-2 comes before part-10."""
+    inside = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
+    shown = [path for path in inside if not any(part.startswith((".", "_")) for part in path.parts)]
+    shown.sort(key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+    return [folder / path for path in shown if _signature(folder / path) == b"PAR1"]
+
+
 def is_parquet(source: Any) -> bool:
-    """Whether a source is a Parquet file, whatever its name."""
-    return isinstance(source, str | Path) and Path(source).is_file() and _signature(Path(source)) == b"PAR1"
+    """Whether a source is a Parquet file, whatever its name, or a folder of them."""
+    if not isinstance(source, str | Path):
+        return False
+    path = Path(source)
+    return _signature(path) == b"PAR1" if path.is_file() else bool(parquet_files(path))
 
 
 @contextmanager
@@ -53,6 +65,8 @@ def open_grid(source: Any, options: ReadOptions, rank: Callable[[Head], int]) ->
     if not isinstance(source, str | Path):
         return _frame_grid(_as_frame(source))
     path = Path(source)
+    if path.is_dir() and (parts := parquet_files(path)):
+        return _parquet_grid(parts)
     if not path.is_file():
         problem = "This is a folder, not a file." if path.is_dir() else "There is no such file."
         raise InputError(problem, "Check the path.", file=path)
@@ -62,7 +76,7 @@ def open_grid(source: Any, options: ReadOptions, rank: Callable[[Head], int]) ->
     if options.sheet is not None:
         raise InputError("Only a workbook has sheets.", "Leave out --sheet.", file=path)
     if signature == b"PAR1":
-        return _parquet_grid(path)
+        return _parquet_grid([path])
     if signature in (b"$FL2", b"$FL3") or path.suffix.lower() == ".dta":
         return _statistical_grid(path, options.encoding, spss=signature.startswith(b"$"))
     return open_delimited(path, options.encoding)
@@ -106,7 +120,8 @@ def _frame_grid(frame: pd.DataFrame, value_labels: dict[str, dict[str, str]] | N
         for start in range(0, len(frame), step):
             part = frame.iloc[start : start + step]
             columns = [part.index.get_level_values(i) for i in levels] + [cells for _, cells in part.items()]
-            yield Block(np.arange(len(part)) + start + 1, [_arrow(cells) for cells in columns])
+            rows = np.arange(len(part)) + start + 1
+            yield Block(rows, [_arrow(cells) for cells in columns], rows[-1] / len(frame))
 
     names = [cell_text(index.names[i]) for i in levels]
     return Grid(blocks, headers=names + headers, value_labels=value_labels or {})
@@ -122,22 +137,31 @@ def _arrow(cells: Any) -> pa.Array:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
-def _parquet_grid(path: Path) -> Grid:
+def _parquet_grid(paths: list[Path]) -> Grid:
     import pyarrow.parquet as pq
 
-    stored = pq.read_schema(path)
-    # pandas stores an unnamed index under this name; whole numbers there are only old row positions.
-    fields = [f for f in stored if not (f.name.startswith("__index_level_") and pa.types.is_integer(f.type))]
+    def columns(path: Path) -> list[str]:
+        # pandas stores an unnamed index under this name; whole numbers there are only old row positions.
+        stored = pq.read_schema(path)
+        return [f.name for f in stored if not (f.name.startswith(_PANDAS_INDEX) and pa.types.is_integer(f.type))]
+
+    names = columns(paths[0])
+    if len(set(names)) < len(names):
+        raise InputError("Two columns have the same name.", "Rename one.", file=paths[0])
+    for path in paths[1:]:
+        if sorted(columns(path)) != sorted(names):
+            raise InputError(f"The columns differ from those of {paths[0].name}.", "Make them alike.", file=path)
+    total = sum(pq.read_metadata(path).num_rows for path in paths)
 
     def blocks(_skip: int, width: int) -> Iterator[Block]:
-        row = 1
-        with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
-            size = max(1, BLOCK_CELLS // max(width, 1))
-            for batch in file.iter_batches(size, columns=[f.name for f in fields], use_threads=False):
-                yield Block(np.arange(len(batch)) + row, batch.columns)
-                row += len(batch)
+        done = 0
+        for path in paths:
+            with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
+                for batch in file.iter_batches(max(1, BLOCK_CELLS // width), columns=names, use_threads=False):
+                    rows, done = np.arange(len(batch)) + done + 1, done + len(batch)
+                    yield Block(rows, batch.select(names).columns, done / total)
 
-    return Grid(blocks, headers=["" if f.name.startswith("__index_level_") else f.name for f in fields])
+    return Grid(blocks, headers=["" if name.startswith(_PANDAS_INDEX) else name for name in names])
 
 
 def _statistical_grid(path: Path, encoding: str | None, *, spss: bool) -> Grid:

@@ -10,16 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from bayes_tvs.tables.names import INVISIBLE
+
 HEAD_ROWS = 60
 BLOCK_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows: their spreadsheet numbers, and one Arrow array for each column."""
+    """Some rows: their spreadsheet numbers, one Arrow array for each column, and the share of the file read."""
 
-    rows: NDArray[np.int64]
+    rows: NDArray[np.integer]
     columns: list[pa.Array]
+    share: float = 1.0
 
     @classmethod
     def of(cls, records: Sequence[Sequence[str]], first_row: int, width: int) -> "Block":
@@ -36,7 +39,7 @@ class Block:
         if keep.all():
             return self
         mask = pa.array(keep)
-        return Block(self.rows[keep], [column.filter(mask) for column in self.columns])
+        return Block(self.rows[keep], [column.filter(mask) for column in self.columns], self.share)
 
     def record(self, position: int) -> list[str]:
         """One row, as text."""
@@ -79,6 +82,17 @@ def as_text(column: pa.Array) -> pa.Array:
         column = pa.array(map(cell_text, column.to_pylist()), pa.string())
     column = column.cast(pa.string())
     return column.fill_null("") if column.null_count else column
+
+
+def trimmed(column: pa.Array) -> pa.Array:
+    """A column as text without stray spaces or invisible characters, however long it is."""
+    text = as_text(column)
+    data = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    if not data.size or (data.min() > ord(" ") and data.max() <= ord("~")):
+        return text
+    if data.min() < ord(" ") or data.max() > ord("~"):
+        text = pc.utf8_normalize(pc.replace_substring_regex(text, INVISIBLE, ""), "NFC")
+    return pc.utf8_trim_whitespace(text)
 
 
 def is_blank(column: pa.Array) -> NDArray[np.bool_]:

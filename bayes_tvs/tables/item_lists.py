@@ -18,6 +18,7 @@ from bayes_tvs.tables.table import Table, read_table
 
 ITEM = ("item", "items", "item name", "item id", "question", "item number", "name", "id", "variable")
 KEY = ("key", "correct", "correct answer", "correct option", "answer key", "answer", "stale key", "old key")
+OPTIONS = ("options", "n options", "choices", "alternatives")
 TEST = ("test", "subtest", "scale", "section", "domain")
 
 
@@ -61,11 +62,31 @@ def read_tests(source: Any, items: Sequence[str], options: Any = None) -> pd.Ser
     return _aligned(table, table.labels(test).set_axis(item_names(table, item)), items, True, "test")
 
 
-def read_compromised(source: Any, items: Sequence[str], options: Any = None) -> pd.Series:
-    """Each item's weight: 0 if it is not listed, else 1 or the file's ``weight`` or ``compromised``."""
+def read_option_counts(source: Any, items: Sequence[str], options: Any = None) -> pd.Series:
+    """How many options each item has, from a column ``options``; NaN where the table does not say."""
+    table = _read_list(source, items, options, TEST)
+    counts = option_counts(table).set_axis(item_names(table, _item_column(table)))
+    found = [-1 if position is None else position for position in match_names(items, list(counts.index))]
+    return counts.reset_index(drop=True).reindex(found).set_axis(list(items))
+
+
+def option_counts(table: Table) -> pd.Series:
+    """A table's column of how many options each item has, or NaN."""
+    if (header := table.find(*OPTIONS)) is None:
+        return pd.Series(np.nan, index=table.rows)
+    counts = table.counts(header, required=False)
+    bad = (counts < 2) | (counts > limits.OPTIONS)
+    table.refuse(bad, "An item cannot have {} options.", f"Give 2 to {limits.OPTIONS}.", header)
+    return counts
+
+
+def read_compromised(source: Any, items: Sequence[str], options: Any = None, unlisted: float = 0.0) -> pd.Series:
+    """Each item's weight: ``unlisted`` if it is not listed, else 1 or the file's ``weight`` or ``compromised``."""
     table = _read_list(source, items, options, ("weight", "compromised"))
     header = _item_column(table)
     weight, flag = table.find("weight", "probability"), table.find("compromised", "exposed", "leaked")
+    if len(table.unnamed) == len(table.columns) == 2:
+        weight = table.columns[1]
     weights = pd.Series(1.0, index=table.rows)
     if weight:
         weights = table.numbers(weight, low=0)
@@ -74,9 +95,9 @@ def read_compromised(source: Any, items: Sequence[str], options: Any = None) -> 
     else:
         table = table.select(~table.cells[header].duplicated())
     weights = weights[table.rows].set_axis(item_names(table, header))
-    if not (weights > 0).any():
+    if not (unlisted or (weights > 0).any()):
         raise table.error("No item is marked as compromised.", "List at least one.")
-    return _aligned(table, weights, items, True, None).fillna(0.0)
+    return _aligned(table, weights, items, True, None).fillna(unlisted)
 
 
 def read_correlations(source: Any, names: Sequence[str], options: Any = None) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayes_tvs.results.text import listing
 from bayes_tvs.tables import limits
-from bayes_tvs.tables.item_lists import ITEM, KEY, TEST, item_names, option_label
+from bayes_tvs.tables.item_lists import ITEM, KEY, OPTIONS, TEST, item_names, option_counts, option_label
 from bayes_tvs.tables.names import quoted, slug
 from bayes_tvs.tables.options import for_side_file
 from bayes_tvs.tables.table import Table, read_table
@@ -22,8 +22,7 @@ _PARAMETERS = {
     "c": ("g", "guessing", "gussng", "guess", "pseudo guessing", "lower asymptote", "c param", "par3", "items g"),
     "u": ("upper asymptote", "items u"),
 }
-_OPTIONS = ("options", "n options", "choices", "alternatives")
-_NAMES = (*ITEM, *TEST, *_OPTIONS, "par", "value", *(n for p, more in _PARAMETERS.items() for n in (p, *more)))
+_NAMES = (*ITEM, *TEST, *OPTIONS, "par", "value", *(n for p, more in _PARAMETERS.items() for n in (p, *more)))
 _OTHER_MODEL = re.compile(r"(items)?(a([2-9]|\d\d)|[bd][2-9]|ak\d+)")
 
 
@@ -58,7 +57,7 @@ def read_items(source: Any, options: Any = None) -> ItemTable:
     frame = pd.DataFrame({"item": names}, index=table.rows).astype("str")
     test, key = table.find(*TEST), table.find(*KEY)
     frame["test"] = table.labels(test) if test and table.cells[test].any() else pd.Series(dtype="str")
-    frame["options"] = _option_counts(table)
+    frame["options"] = option_counts(table)
     frame[["a", "b", "c", "d"]] = _parameters(table, getattr(options, "metric", "logistic"))
     weight = table.find("weight")
     frame["weight"] = table.numbers(weight, low=0) if weight and table.cells[weight].any() else np.nan
@@ -66,15 +65,6 @@ def read_items(source: Any, options: Any = None) -> ItemTable:
     frame["key"] = pd.Series(keys, index=table.rows, dtype="str")
     table.note_roles()
     return ItemTable(frame.reset_index(drop=True), table.file, tuple(table.notes))
-
-
-def _option_counts(table: Table) -> Any:
-    if (header := table.find(*_OPTIONS)) is None:
-        return np.nan
-    options = table.counts(header, required=False)
-    bad = (options < 2) | (options > limits.OPTIONS)
-    table.refuse(bad, "An item cannot have {} options.", f"Give 2 to {limits.OPTIONS}.", header)
-    return options
 
 
 def _parameters(table: Table, metric: str) -> pd.DataFrame:

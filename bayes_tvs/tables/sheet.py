@@ -127,7 +127,7 @@ class Sheet:
         for column in block.columns:
             if not len(empty):
                 return block
-            empty = empty[is_blank(column.take(empty))]
+            empty = empty[is_blank(column if len(empty) == len(block) else column.take(empty))]
         return block.take(~np.isin(np.arange(len(block)), empty))
 
     def _without_repeated_headers(self, block: Block) -> Block:
@@ -175,7 +175,7 @@ class Sheet:
             if column.type in (pa.string(), pa.large_string()) and _longest(column) > limits.CELL_CHARACTERS:
                 longest = pc.max(pc.utf8_length(column)).as_py()
                 limits.within(longest, limits.CELL_CHARACTERS, "characters in a cell", self.file, "Shorten it.")
-        return Block(block.rows, block.columns[:width])
+        return Block(block.rows, block.columns[:width], block.share)
 
 
 def _longest(column: pa.Array) -> int:
