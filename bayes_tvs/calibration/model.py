@@ -127,7 +127,9 @@ class CalibrationModel:
             return named_draws(self.exam, self.fits, restore(posterior["position"]), self.options.chains)
 
         names = named_draws(self.exam, self.fits, [fit.laplace.mode[None] for fit in self.fits], chains=1)
-        watch = None if model is not None else [str(name) for name in names]
+        # A spline is watched through its curve: most of its weights only echo their prior.
+        own = [] if model is None else [variable.name for variable in model.free_RVs]
+        watch = [str(name) for name in (*names, *own) if name not in ("weight", "spline_weight")]
         # One gradient is too small to share out, and idle BLAS threads spin.
         with threadpool_limits(1, "blas"):
             sampled = sampler.sample(self.options, watch=watch, derive=derive)

@@ -1,15 +1,20 @@
 """NUTS on the marginal likelihood, in coordinates whitened by the Laplace fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import xarray as xr
 
 from bayes_tvs.calibration.fitting import ItemFit
+from bayes_tvs.calibration.funnels import Funnels
 from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.inference.density import from_function
 from bayes_tvs.inference.sampler import Sampler
+
+# Additions in one gradient, past which most of its time is in the kernel, where chains run in parallel.
+_WORTH_THREADS = 1_000_000
 
 
 def spans(fits: Sequence[ItemFit]) -> list[slice]:
@@ -29,9 +34,14 @@ class Whitened:
 
     def __init__(self, fits: Sequence[ItemFit]) -> None:
         self.whitenings = [fit.laplace.whitening() for fit in fits]
-        self.densities = [w.whiten(fit.density) for w, fit in zip(self.whitenings, fits, strict=True)]
+        self.funnels = [Funnels.of(fit) for fit in fits]
+        self.densities = [
+            whitening.whiten(funnels.straighten(fit.density) if funnels else fit.density)
+            for fit, whitening, funnels in zip(fits, self.whitenings, self.funnels, strict=True)
+        ]
         self.spans = spans(fits)
         self.size = self.spans[-1].stop
+        self.work = np.mean([fit.density.patterns.leaves.size * len(fit.density.nodes) for fit in fits])
 
     def __call__(self, z: Floats) -> tuple[float, Floats]:
         value, gradient = 0.0, np.empty(self.size)
@@ -42,8 +52,10 @@ class Whitened:
 
     def sampler(self) -> Sampler:
         """Chains start from the Laplace fit, whose slopes are mostly positive, and so avoid the mirrored mode."""
-        return from_function(self, self.size, lambda rng: rng.standard_normal(self.size))
+        sampler = from_function(self, self.size, lambda rng: rng.standard_normal(self.size))
+        return replace(sampler, cores=None) if self.work > _WORTH_THREADS else sampler
 
     def restore(self, position: xr.DataArray) -> list[Floats]:
         """Each test's (draw, parameter) free parameters."""
-        return [w.restore(z) for w, z in zip(self.whitenings, by_test(position, self.spans), strict=True)]
+        draws = [w.restore(z) for w, z in zip(self.whitenings, by_test(position, self.spans), strict=True)]
+        return [funnels.restore(y) if funnels else y for funnels, y in zip(self.funnels, draws, strict=True)]

@@ -11,7 +11,7 @@ from scipy.special import expit
 from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.calibration.parts import Evaluated, Part
 from bayes_tvs.calibration.priors import ItemPriors
-from bayes_tvs.irt.curves import SPLINE_REACH, SplineCurves, spline_basis
+from bayes_tvs.irt.curves import SPLINE_REACH, SplineCurves, log_sigmoid, spline_basis
 
 SIZE = 15
 SHARPNESS = 3.0
@@ -63,13 +63,15 @@ class Splines(Part):
     def _raw_slopes(self, u: Floats) -> Floats:
         return SHARPNESS * (self.priors.slope_mean + u[..., 1 : 1 + KEY_TERMS] @ self.slope_terms)
 
+    def key_coefficients(self, u: Floats) -> Floats:
+        """(draw, column, basis): the right answer's logit."""
+        level = self.priors.intercept_mean + self.priors.intercept_sd * u[..., :1]
+        return level - log_sigmoid(-self._raw_slopes(u)) / SHARPNESS @ self.climb
+
     def coefficients(self, u: Floats) -> Floats:
         """(draw, column, option, basis)."""
-        level = self.priors.intercept_mean + self.priors.intercept_sd * u[..., :1]
-        key = level + np.logaddexp(0, self._raw_slopes(u)) / SHARPNESS @ self.climb
-        return np.concatenate([key, u[..., 1 + KEY_TERMS :] @ self.wrong_terms], axis=-1).reshape(
-            *u.shape[:-1], self.options, SIZE
-        )
+        both = [self.key_coefficients(u), u[..., 1 + KEY_TERMS :] @ self.wrong_terms]
+        return np.concatenate(both, axis=-1).reshape(*u.shape[:-1], self.options, SIZE)
 
     def evaluate(self, u: Floats, nodes: Floats) -> Evaluated:
         table = SplineCurves(self.coefficients(u), np.array(0), np.array(self.options)).log_p(nodes)

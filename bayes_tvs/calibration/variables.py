@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import expit
 
 from bayes_tvs.calibration.exam import Exam
 from bayes_tvs.calibration.fitting import ItemFit
 from bayes_tvs.calibration.kernel import Floats
-from bayes_tvs.calibration.splines import Splines
-from bayes_tvs.irt.curves import LogisticCurves, SplineCurves
+from bayes_tvs.calibration.splines import SIZE, Splines
+from bayes_tvs.irt.curves import LogisticCurves, SplineCurves, spline_basis
+
+_ABILITIES = np.array([-1.5, 0.0, 1.5])
 
 
 def joined_curves(exam: Exam, fits: Sequence[ItemFit], draws: Sequence[Floats]) -> LogisticCurves | SplineCurves:
@@ -28,13 +31,15 @@ def joined_curves(exam: Exam, fits: Sequence[ItemFit], draws: Sequence[Floats]) 
 
 
 def named_draws(exam: Exam, fits: Sequence[ItemFit], draws: Sequence[Floats], chains: int) -> xr.Dataset:
-    """``a``, ``d`` and ``c``, or the curves' ``weight``; and any ``ability_mean`` and ``ability_sd``."""
+    """``a``, ``d`` and ``c``, or the curves' ``weight`` and ``p_right``; and any ``ability_mean`` and ``ability_sd``."""
     arrays: dict[str, tuple[tuple[str, ...], Floats]] = {}
     coords: dict[str, Any] = {"item": list(exam.answers.items)}
     model = fits[0].design.model
     if model == "curves":
         weights = [_weights(fit, x) for fit, x in zip(fits, draws, strict=True)]
         arrays["weight"] = ("item", "term"), exam.join(_padded(weights, axis=2), axis=1)
+        rights = [_p_right(fit, x) for fit, x in zip(fits, draws, strict=True)]
+        arrays["p_right"], coords["ability"] = (("item", "ability"), exam.join(rights, axis=1)), _ABILITIES
     else:
         curves = joined_curves(exam, fits, draws)
         arrays |= {name: (("item",), getattr(curves, name)) for name in ("adc" if model == "3pl" else "ad")}
@@ -54,6 +59,13 @@ def _weights(fit: ItemFit, x: Floats) -> Floats:
     for part, u in parts:
         weights[:, part.columns, : u.shape[2]] = u
     return weights
+
+
+def _p_right(fit: ItemFit, x: Floats) -> Floats:
+    p = np.empty((len(x), fit.design.n_items, len(_ABILITIES)), np.float32)
+    for part, u in fit.density.split(x, Splines):
+        p[:, part.columns] = expit(part.key_coefficients(u) @ spline_basis(_ABILITIES, SIZE).T)
+    return p
 
 
 def _padded(arrays: list[Floats], axis: int) -> list[Floats]:
