@@ -111,7 +111,7 @@ def test_the_most_lenient_cut_is_the_highest_where_low_scores_are_positive():
 
 def test_cuts_of_one_sample_keep_their_order_in_every_draw():
     table = pd.DataFrame({"cut": [1, 2, 3], "tp": [28, 27, 20], "fn": [2, 3, 10], "fp": [9, 8, 2], "tn": [41, 42, 48]})
-    assert (tvs.summary(table).accuracy().draws.diff("cut").to_array() < 0).all()
+    assert (tvs.summary(table).accuracy().draws.diff("cut").to_dataarray() < 0).all()
 
 
 def test_rates_without_sizes_have_no_band_and_say_why():
