@@ -98,9 +98,9 @@ def _one_curve(ax: Axes, data: pd.DataFrame, ci_prob: float) -> list[tuple[Any, 
     for quantity, (label, colour, dashes, width) in _LINES.items():
         settings = _settings(data[data["quantity"] == quantity])
         alphas = [_OUTER, _INNER][-len(settings) :]
-        bands = list(zip(settings, alphas, strict=False))
-        # A third wide band would bury the two that matter.
-        for rows, alpha in bands[-1:] if quantity == "ppl" else bands:
+        # Where settings vary, a third wide band would bury the two that matter.
+        banded = [] if quantity == "ppl" and len(settings) > 1 else settings
+        for rows, alpha in zip(banded, alphas, strict=False):
             fill = to_rgba(colour, alpha / 2 if quantity == "ppl" else alpha)
             ax.fill_between(rows["base_rate"], rows["lower"], rows["upper"], facecolor=fill, linewidth=0)
             if quantity != "ppl":

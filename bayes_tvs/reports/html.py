@@ -18,6 +18,9 @@ from bayes_tvs.results.result import Result
 from bayes_tvs.results.run import Run
 from bayes_tvs.results.text import as_text, percent
 
+# Cells up to this length, such as an estimate with its interval, stay on one line.
+SHORT_CELL = 32
+
 
 @dataclass(frozen=True)
 class Article:
@@ -90,11 +93,12 @@ def _appendices(result: Result) -> list[Section]:
 
 
 def _grid(frame: pd.DataFrame) -> dict[str, Any]:
-    return {
-        "header": [str(name) for name in frame.columns],
-        "numeric": [kind.kind in "iuf" for kind in frame.dtypes],
-        "rows": as_text(frame).to_numpy().tolist(),
-    }
+    cells = as_text(frame).to_numpy()
+    styles = [
+        "number" if kind.kind in "iuf" else "short" if max(map(len, column), default=0) <= SHORT_CELL else "prose"
+        for kind, column in zip(frame.dtypes, cells.T, strict=True)
+    ]
+    return {"header": [str(name) for name in frame.columns], "styles": styles, "rows": cells.tolist()}
 
 
 def _choices(chooser: Chooser) -> dict[str, Any]:
