@@ -29,7 +29,7 @@ from bayes_tvs.scoring.population import Population  # noqa: E402
 from bayes_tvs.scoring.scorer import Scorer  # noqa: E402
 from bayes_tvs.scoring.sheets import Simulator  # noqa: E402
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
 BATTERY = ROOT / "models" / "data" / "battery.csv"
 BASELINE = ROOT.parent / "shared" / "baselines" / "numpy_lr.py"
 BANK = tvs.read_bank(BATTERY)

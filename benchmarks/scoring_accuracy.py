@@ -20,7 +20,7 @@ from bayes_tvs.scoring.likelihood import Likelihoods, average_ratio
 from bayes_tvs.scoring.population import Population
 from bayes_tvs.scoring.sheets import simulate_group
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
 BATTERY = ROOT / "models" / "data" / "battery.csv"
 SHARED = ROOT.parent / "shared"
 KINDS = {"high": tvs.SpuriouslyHigh, "low": tvs.SpuriouslyLow}

@@ -141,18 +141,19 @@ class Studies:
 def findings(rates):
     """Each of the report's conclusions as a mean difference in points, at an FPR of .05."""
     rates = rates[rates["fpr"] == 0.05].set_index(KEYS[:-1])[["ours", "report"]]
+    battery = "analysis == 'battery' and aberrance =="
     contrasts = {
         "The optimal index over lz": ("table <= 3 and test == 'all'", "analysis", "lr", "lz"),
         "The optimal index over F2": ("table <= 3 and test == 'all'", "analysis", "lr", "f2"),
         "The battery over test V": ("table <= 3 and analysis == 'lr'", "test", "all", "V"),
         "The battery over test Q": ("table <= 3 and analysis == 'lr'", "test", "all", "Q"),
-        "Options over right/wrong, spuriously high": ("aberrance == 'high 10' and analysis == 'battery'", "model", "options", "curves"),
-        "Options over right/wrong, spuriously low": ("aberrance == 'low 10' and analysis == 'battery'", "model", "options", "curves"),
+        "Options over right/wrong, spuriously high": (f"{battery} 'high 10'", "model", "options", "curves"),
+        "Options over right/wrong, spuriously low": (f"{battery} 'low 10'", "model", "options", "curves"),
         "Cost of estimated items": ("test == 'all'", "analysis", "true", "estimated"),
         "Cost of the wrong density": ("test == 'all'", "analysis", "true density", "normal density"),
         "Cost of the wrong k": ("test == 'all'", "analysis", "true k", "k = 10"),
         "Cost of treating two tests as one": ("test == 'all'", "analysis", "battery", "one test"),
-    }  # fmt: skip
+    }
     found = {}
     for name, (where, level, better, worse) in contrasts.items():
         wide = rates.query(where).unstack(level).swaplevel(axis="columns")

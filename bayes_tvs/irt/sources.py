@@ -51,7 +51,7 @@ def _calibrated(source: Any) -> ItemBank:
             "Name the folder that calibrate wrote, or a table of item parameters.",
             file=None if isinstance(source, Result) else source,
         )
-    bank = ItemBank.from_dataset(result.idata["items"].to_dataset(inherit=False))
+    bank = ItemBank.from_dataset(result.idata.children["items"].to_dataset(inherit=False))
     return replace(bank, warnings=tuple(result.findings("alert")))
 
 

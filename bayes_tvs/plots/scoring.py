@@ -47,7 +47,7 @@ def draw_histogram(bins: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
     lumped = f" (the first bar holds all below {_LOWEST_SHOWN})" if bins["from"].iloc[0] == _LOWEST_SHOWN else ""
     ax.set(xlabel=f"log likelihood ratio{lumped}", ylabel="Examinees", ylim=(0.6, max(2 * bins["examinees"].max(), 10)))
-    ax.legend(loc="upper right")
+    ax.legend(loc="upper left")
     return ax
 
 
@@ -100,8 +100,15 @@ def _draw_answers(answers: pd.DataFrame, ax: Axes) -> None:
     answers = answers.fillna({"p_spurious": 0})
     for answer, colour, marker in (("right", BLUE, "o"), ("wrong", VERMILION, "x")):
         rows = answers[answers["answer"] == answer]
-        style = {"color": colour, "marker": marker, "markersize": 4, "linestyle": "", "clip_on": False}
-        ax.plot(rows["p_right"], rows["p_spurious"], **style, label=f"{answer} answer")
+        ax.plot(
+            rows["p_right"],
+            rows["p_spurious"],
+            marker,
+            color=colour,
+            markersize=4,
+            clip_on=False,
+            label=f"{answer} answer",
+        )
     placed: list[tuple[float, float]] = []
     for row in answers[answers["p_spurious"] > 0].nlargest(_NAMED_ITEMS, "p_spurious").itertuples():
         if all(abs(row.p_right - x) > 0.15 or abs(row.p_spurious - y) > 0.07 for x, y in placed):

@@ -1,6 +1,7 @@
 """Scoring a file, an array or a folder a chunk at a time, here or on a Dask cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayes_tvs.results.errors import InputError
-from bayes_tvs.scoring.scorer import Scorer
+from bayes_tvs.scoring.scorer import Scorer, cores
 from bayes_tvs.scoring.setting import Setting
+from bayes_tvs.tables.formats import is_parquet, parquet_files
 
 _SAMPLE_ROWS = 4000
 
@@ -37,7 +39,8 @@ def score_stream(
     """Score one source in order, holding one chunk of its answers at a time."""
     parts: dict[str, list[pd.Series]] = {}
     sample, stride, done = np.empty((0, setting.bank.n_items), dtype=np.int8), 1, 0
-    for chunk, answers in setting.sheets(source):
+    sheets = setting.sheets(source)
+    for chunk, answers in sheets if cores(threads) == 1 else _read_ahead(sheets):
         columns = {"id": chunk.ids, **scorer.columns(answers, threads)}
         if chunk.counts is not None:
             columns["count"] = chunk.counts
@@ -53,6 +56,15 @@ def score_stream(
     # Column by column, so that the table is never held twice.
     joined = {name: pd.concat(parts.pop(name), ignore_index=True) for name in list(parts)}
     return Scored(pd.DataFrame(joined, copy=False), list(chunk.notes), sample, chunk.numbered)
+
+
+def _read_ahead[T](chunks: Iterator[T]) -> Iterator[T]:
+    """Read the next chunk on another thread while this one is scored."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = reader.submit(next, chunks, None)
+            yield chunk
 
 
 def is_dask(source: Any) -> bool:
@@ -89,10 +101,8 @@ def score_on_dask(source: Any, setting: Setting, scorer: Scorer, address: str | 
 def _pieces(source: Any) -> list[Any]:
     import dask
 
-    from bayes_tvs.tables.answers import parquet_files
-
     if not is_dask(source):
-        if not (isinstance(source, str | Path) and Path(source).is_dir()):
+        if not (is_parquet(source) and Path(source).is_dir()):
             raise InputError("A Dask cluster scores a folder of Parquet files.", "Name one, or leave out --scheduler.")
         return [file.resolve() for file in parquet_files(Path(source))]
     if hasattr(source, "npartitions") and hasattr(source, "columns"):

@@ -48,7 +48,7 @@ class Evaluation(AccuracyResult):
     def accuracy_of(self, index: str, test: str = ONE_TEST) -> Accuracy:
         """Any index on any one test, or on ``all``, as an `Accuracy` along its cuts."""
         assert self.idata is not None
-        curves = self.idata["roc"].to_dataset(inherit=False)
+        curves = self.idata.children["roc"].to_dataset(inherit=False)
         chosen = curves.isel(point=((curves["index"] == index) & (curves["scope"] == test)).to_numpy())
         if not chosen.sizes["point"]:
             tests = listing(self.detection["test"].unique())

@@ -155,7 +155,8 @@ def explain(answers: Any, items: Any, aberrance: Aberrance | None = None, **opti
 def prepare(source: Any, options: ExplainOptions) -> ExplainJob:
     """Read the items and find the examinee."""
     setting, wanted = Setting.of(options), options.examinee
-    found, first_ids = [], []
+    found = []
+    first_ids: list[str] = []
     for chunk, answers in setting.sheets(source):
         first_ids = first_ids or chunk.ids.iloc[:3].tolist()
         rows = np.arange(len(chunk)) if wanted is None else np.flatnonzero(chunk.ids == wanted.strip())
@@ -188,7 +189,7 @@ def _posteriors(likelihoods: Likelihoods, answers: NDArray[np.int8]) -> tuple[Fl
     return posterior, np.minimum(spurious, 1) if weights[1].any() else spurious * np.nan
 
 
-def _summarise(theta: Floats, mass: Floats, ci_prob: float) -> dict[str, float]:
+def _summarise(theta: Floats, mass: Floats, ci_prob: float) -> dict[str, Any]:
     mean = mass @ theta
     median, lower, upper = np.interp([0.5, (1 - ci_prob) / 2, (1 + ci_prob) / 2], np.cumsum(mass) - mass / 2, theta)
     return {"median": median, "mean": mean, "sd": np.sqrt(mass @ (theta - mean) ** 2), "lower": lower, "upper": upper}

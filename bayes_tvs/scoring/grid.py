@@ -46,7 +46,7 @@ class Grid:
         # A tabulated density has corners, on which the rule converges more slowly.
         margin = 1 if population.quantiles is None else 2
         size = whole_lanes(nodes or np.clip(margin * needed[best] + 1, 2 * LANES, MOST_NODES))
-        t, spacing = np.linspace(*ends[:, best], size, retstep=True)
+        t, spacing = np.linspace(ends[0, best], ends[1, best], size, retstep=True)
         z = centre[best] + scale[best] * np.sinh(t)
         return cls(z, np.log(spacing * scale[best] * np.cosh(t)), population.abilities(z))
 

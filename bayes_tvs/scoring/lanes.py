@@ -1,7 +1,10 @@
 """Sixteen doubles at a time, for numba kernels.
 
 numba's own vectoriser is seven times slower on loops as short as ours. LLVM maps this type to whatever
-vector registers the machine has. After editing this file, delete the kernels' caches in ``__pycache__``.
+vector registers the machine has.
+
+numba's cache does not notice edits to a callee in another file: after editing this file or `recursion`, delete
+the ``.nbi`` files in ``__pycache__``.
 """
 
 import operator
@@ -9,9 +12,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.typing import ArrayLike
 
 from bayes_tvs.irt.curves import Floats
@@ -21,6 +24,7 @@ _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _CACHE_LINE = 64
 
 kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
+intrinsic: Any = extending.intrinsic
 
 
 class _Lanes(types.Type):

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from bayes_tvs.irt.bank import ItemBank
 from bayes_tvs.irt.curves import Floats, Integers
+from bayes_tvs.results.errors import InputError
 from bayes_tvs.scoring.aberrance import Hypothesis
 from bayes_tvs.scoring.grid import Grid
 from bayes_tvs.scoring.integration import Integrator
 from bayes_tvs.scoring.lanes import LANES, aligned
 from bayes_tvs.scoring.population import Population
-from bayes_tvs.scoring.recursion import plain_factors, quotient_factors, spurious_shares
+from bayes_tvs.scoring.recursion import plain_factors, quotient_factors
+from bayes_tvs.scoring.shares import plain_shares, quotient_shares
 
 _LOG_RANGE = 650.0
 _BLOCK_CELLS = 65_536
@@ -66,6 +68,17 @@ class _Tables:
         else:
             quotient_factors(*shared, log_normal, log_aberrant)
         log_aberrant += log_normal
+
+    def shares(self, answers: Integers, node_weights: Floats, by_examinee: Floats) -> Floats:
+        shared = (answers, self.items, self.ratio, self.possible, self.row_weights, self.k_prior, node_weights)
+        by_row = aligned(np.zeros_like(self.ratio))
+        if self.fits_doubles:
+            plain_shares(
+                *shared, aligned(np.zeros((len(self.items) + 2, len(self.k_prior), LANES))), by_examinee, by_row
+            )
+        else:
+            quotient_shares(*shared, by_examinee, by_row)
+        return by_row.reshape(len(self.items), -1, by_row.shape[1])
 
 
 class Likelihoods:
@@ -149,16 +162,15 @@ class Likelihoods:
 
         Returns the sums over nodes (examinee, item), and the sums over examinees (item, option, node). With
         the aberrant posterior of ability as the weights, the first is the probability given the aberrance.
+        The second has the option axis of `ItemBank.answer_log_p`.
         """
-        answers, nodes = self.bank.checked(answers), len(self.grid.z)
+        bank, answers = self.bank, self.bank.checked(answers)
+        if np.shape(node_weights) != (len(bank.tests), len(answers), len(self.grid.z)):
+            raise InputError("'node_weights' must have one value for each test, examinee and node.")
         by_examinee = np.zeros(answers.shape)
-        by_option = np.zeros((self.bank.n_items, self.bank.curves.width, nodes))
-        for t, weights in zip(self._parts(draw)[0], np.ascontiguousarray(node_weights), strict=True):
-            by_row = np.zeros_like(t.ratio)
-            spurious_shares(
-                answers, t.items, t.ratio, t.possible, t.row_weights, t.k_prior, weights, by_examinee, by_row
-            )
-            by_option[t.items] = by_row.reshape(len(t.items), -1, nodes)[:, : by_option.shape[1]]
+        by_option = np.zeros((bank.n_items, bank.curves.width + bank.by_option, len(self.grid.z)))
+        for table, weights in zip(self._parts(draw)[0], np.ascontiguousarray(node_weights, float), strict=True):
+            by_option[table.items] = table.shares(answers, weights, by_examinee)
         return by_examinee, by_option
 
 

@@ -101,7 +101,15 @@ class ComputeOptions(Checked):
     threads: int | None = Field(None, ge=1, le=1024, description="Cores to use. Unset: all.")
 
 
-class ScoreOptions(BankOptions, AberranceOptions, RangeOptions, AnswerOptions, ComputeOptions, Options):
+class SheetOptions(AnswerOptions):
+    """How to read answer sheets against a bank."""
+
+    subset: bool = Field(
+        False, description="Score the items that the answers and the bank share; do not refuse others."
+    )
+
+
+class ScoreOptions(BankOptions, AberranceOptions, RangeOptions, SheetOptions, ComputeOptions, Options):
     """Options of `score`."""
 
     scheduler: str | None = Field(
@@ -109,7 +117,7 @@ class ScoreOptions(BankOptions, AberranceOptions, RangeOptions, AnswerOptions, C
     )
 
 
-class ExplainOptions(BankOptions, AberranceOptions, AnswerOptions, Options):
+class ExplainOptions(BankOptions, AberranceOptions, SheetOptions, Options):
     """Options of `explain`."""
 
     examinee: str | None = Field(

@@ -9,7 +9,7 @@ import numpy as np
 from bayes_tvs.irt.bank import ItemBank
 from bayes_tvs.irt.curves import Floats, Integers
 from bayes_tvs.scoring.lanes import LANES, aligned, kernel, load, splat, store, whole_lanes
-from bayes_tvs.scoring.recursion import answered_rows, sum_rows
+from bayes_tvs.scoring.recursion import sum_rows
 
 BOUND = 4.0
 INDICES = ("lz", "lz_star", "f2")
@@ -42,7 +42,7 @@ class PersonFit:
         w, r = np.diff(log_p, axis=1), np.diff(log_slope, axis=1)
         residual = np.concatenate([-p, q], axis=1)
         terms = np.broadcast_arrays(residual * w, p * q * w**2, p * q * r * w, p * q * r**2, residual**2, p * q)
-        return aligned(log_p.reshape(-1, len(theta))), aligned(np.stack(terms, axis=-1)), steps
+        return _by_pairs(log_p), _by_pairs(np.stack(terms, axis=-1)), steps
 
     def __call__(self, correct: Integers, *, each_test: bool = False) -> tuple[Floats, Floats]:
         """Abilities (test, examinee) and indices (index, scope, examinee), in the order of `INDICES`.
@@ -59,6 +59,16 @@ class PersonFit:
         bottom[bottom <= 0] = np.nan
         bottom[:2] **= 0.5
         return theta, top / bottom
+
+
+def _by_pairs(table: Floats) -> Floats:
+    """From (item, wrong or right, ...) to nine rows for each two items, which halves the additions.
+
+    The row of a pair is 3 (u + 1) + (v + 1), with -1 for no answer.
+    """
+    padded = np.zeros((len(table) + len(table) % 2, 3, *table.shape[2:]))
+    padded[: len(table), 1:] = table
+    return aligned(padded[::2, :, None] + padded[1::2, None]).reshape(-1, *table.shape[2:])
 
 
 @kernel
@@ -94,8 +104,8 @@ def _peak(logs: Floats, steps: int, to_powers: Floats, powers: Floats) -> float:
     best, place = (logs[first], 0.0) if logs[first] >= logs[last] else (logs[last], float(steps))
     best += _FLAT
     for node in range(first, last + 1):
-        left, here, right = logs[node - 1], logs[node], logs[node + 1]
-        summit = (node == first or here >= left) and (node == last or here >= right)
+        left, here, right = logs[np.uintp(node - 1)], logs[np.uintp(node)], logs[np.uintp(node + 1)]
+        summit = ((node == first) | (here >= left)) & ((node == last) | (here >= right))
         if summit and here + abs(2 * here - left - right) > best:
             base = min(max(node - first - (left > right), 0), steps - 1)
             offset, height = _refine(logs, base, steps, to_powers, powers)
@@ -117,10 +127,13 @@ def _fit(
 ) -> None:
     """One test's abilities, and each index's numerator and variance (or denominator) in ``parts``."""
     nodes = log_p.shape[1]
-    rows, logs = np.empty(len(items), np.intp), np.empty(nodes)
+    n = (len(items) + 1) // 2
+    rows, logs = np.empty(n, np.intp), np.empty(nodes)
     powers, window, sums = np.empty(_WINDOW), np.empty(_WINDOW * _TERMS), np.empty(_TERMS)
     for examinee in range(len(correct)):
-        n = answered_rows(correct, examinee, items, 2, rows)
+        for m in range(n):
+            first, second = np.uintp(items[2 * m]), np.uintp(items[min(2 * m + 1, len(items) - 1)])
+            rows[m] = 9 * m + 3 * correct[examinee, first] + correct[examinee, second] + 4
         sum_rows(log_p, rows, n, logs, 0)
         place = _peak(logs, steps, to_powers, powers)
         base = min(int(place), steps - 1)

@@ -37,7 +37,7 @@ def sum_rows(table: Floats, rows: Integers, n: int, out: Floats, offset: int) ->
 
 
 @kernel
-def _keep_possible(possible: Integers, rows: Integers, n: int) -> int:
+def keep_possible(possible: Integers, rows: Integers, n: int) -> int:
     """Keep only the answers that could be spurious."""
     kept = 0
     for m in range(n):
@@ -48,7 +48,7 @@ def _keep_possible(possible: Integers, rows: Integers, n: int) -> int:
 
 
 @kernel
-def _cut_prior(row_weights: Floats, rows: Integers, n: int, k_prior: Floats, prior: Floats, scale: Floats) -> None:
+def cut_prior(row_weights: Floats, rows: Integers, n: int, k_prior: Floats, prior: Floats, scale: Floats) -> None:
     """Cut the prior on k to the eligible items answered, and put e_k(w) / e_(k-1)(w) in ``scale``."""
     most = len(k_prior) - 1
     scale[:] = 0
@@ -63,6 +63,17 @@ def _cut_prior(row_weights: Floats, rows: Integers, n: int, k_prior: Floats, pri
     prior[:] = 0
     for k in range(most + 1):
         prior[min(k, eligible)] += k_prior[k]
+
+
+@kernel
+def plain_mixture(row_weights: Floats, rows: Integers, n: int, k_prior: Floats, mixture: Floats, scale: Floats) -> None:
+    """The coefficient of each e_k(w r) in the aberrant likelihood: P(k) / e_k(w)."""
+    cut_prior(row_weights, rows, n, k_prior, mixture, scale)
+    total = 1.0
+    for k in range(1, len(k_prior)):
+        total *= scale[k]
+        if mixture[k] > 0:
+            mixture[k] /= total
 
 
 @kernel
@@ -88,13 +99,8 @@ def plain_factors(
         sum_rows(log_p, rows, n, log_normal, examinee * nodes)
         if not (complete and n == len(items)):
             complete = n == len(items)
-            _cut_prior(row_weights, rows, n, k_prior, mixture, scale)
-            total = 1.0
-            for k in range(1, most + 1):
-                total *= scale[k]
-                if mixture[k] > 0:
-                    mixture[k] /= total
-        n = _keep_possible(possible, rows, n)
+            plain_mixture(row_weights, rows, n, k_prior, mixture, scale)
+        n = keep_possible(possible, rows, n)
         for start in range(0, nodes, LANES):
             for k in range(1, most + 1):
                 store(work, k * LANES, splat(0.0))
@@ -115,7 +121,7 @@ def plain_factors(
 
 
 @kernel
-def _add_item(old: Floats, r: Floats, top: int, new: Floats) -> None:
+def add_item(old: Floats, r: Floats, top: int, new: Floats) -> None:
     """From the quotients e_k / e_(k-1), by k and node, to those with one more item."""
     for node in range(len(r)):
         new[1, node] = old[1, node] + r[node]
@@ -126,7 +132,7 @@ def _add_item(old: Floats, r: Floats, top: int, new: Floats) -> None:
 
 
 @kernel
-def _weigh_counts(quotients: Floats, prior: Floats, scale: Floats, share: Floats, log_factor: Floats) -> None:
+def weigh_counts(quotients: Floats, prior: Floats, scale: Floats, share: Floats, log_factor: Floats) -> None:
     """The log factor at each node, and in ``share`` the posterior of k there."""
     for node in range(len(log_factor)):
         running, peak = 0.0, -np.inf
@@ -164,56 +170,12 @@ def quotient_factors(
     for examinee in range(len(answers)):
         n = answered_rows(answers, examinee, items, width, rows)
         sum_rows(log_p, rows, n, log_normal, examinee * nodes)
-        _cut_prior(row_weights, rows, n, k_prior, prior, scale)
-        n = _keep_possible(possible, rows, n)
+        cut_prior(row_weights, rows, n, k_prior, prior, scale)
+        n = keep_possible(possible, rows, n)
         quotients[:] = 0
         for m in range(n):
-            _add_item(quotients[m % 2], ratio[rows[m]], min(m + 1, most), quotients[(m + 1) % 2])
-        _weigh_counts(quotients[n % 2], prior, scale, share, log_factor[examinee])
-
-
-@kernel
-def spurious_shares(
-    answers: Integers,
-    items: Integers,
-    ratio: Floats,
-    possible: Integers,
-    row_weights: Floats,
-    k_prior: Floats,
-    node_weights: Floats,
-    by_examinee: Floats,
-    by_row: Floats,
-) -> None:
-    """Add up each answer's probability of being spurious, weighted by ``node_weights`` (examinee, node).
-
-    ``by_examinee`` (examinee, item) gets the sums over nodes, and the table ``by_row`` those over examinees.
-    Given k spurious answers among the first m, the m-th is one with probability r / (e_k / e_(k-1) + r),
-    the quotient being over the items before it; so one pass backwards gives every item's share.
-    """
-    nodes, most, width = ratio.shape[1], len(k_prior) - 1, len(ratio) // len(items)
-    rows = np.empty(len(items), np.intp)
-    prior, scale, share = np.empty(most + 1), np.empty(most + 1), np.empty((most + 1, nodes))
-    quotients, spurious = np.zeros((len(items) + 1, most + 2, nodes)), np.empty(nodes)
-    for examinee in range(len(answers)):
-        n = answered_rows(answers, examinee, items, width, rows)
-        _cut_prior(row_weights, rows, n, k_prior, prior, scale)
-        n = _keep_possible(possible, rows, n)
-        for m in range(n):
-            _add_item(quotients[m], ratio[rows[m]], min(m + 1, most), quotients[m + 1])
-        _weigh_counts(quotients[n], prior, scale, share, spurious)
-        share *= node_weights[examinee]
-        for m in range(n - 1, -1, -1):
-            r = ratio[rows[m]]
-            spurious[:] = 0
-            for k in range(1, min(m + 1, most) + 1):
-                before, here, fewer = quotients[m, k], share[k], share[k - 1]
-                for node in range(nodes):
-                    moved = here[node] * (r[node] / (before[node] + r[node]))
-                    here[node] -= moved
-                    fewer[node] += moved
-                    spurious[node] += moved
-            by_examinee[examinee, items[rows[m] // width]] += spurious.sum()
-            by_row[rows[m]] += spurious
+            add_item(quotients[m % 2], ratio[rows[m]], min(m + 1, most), quotients[(m + 1) % 2])
+        weigh_counts(quotients[n % 2], prior, scale, share, log_factor[examinee])
 
 
 @kernel
@@ -223,5 +185,5 @@ def inclusion_chances(weights: Floats, most: int) -> Floats:
     for m, i in enumerate(np.flatnonzero(weights)):
         old, new = quotients[m % 2], quotients[(m + 1) % 2]
         chances[i, 1:] = weights[i] / (old[1 : most + 1, 0] + weights[i])
-        _add_item(old, weights[i : i + 1], min(m + 1, most), new)
+        add_item(old, weights[i : i + 1], min(m + 1, most), new)
     return chances

@@ -80,14 +80,22 @@ class Roc:
 
     def detection(self, fprs: Sequence[float] = REPORTED_FPRS, ci_prob: float = CI_PROB) -> pd.DataFrame:
         """The cut and the detection rate at each FPR. The interval allows for the cut's own error."""
-        places, draws = self.places(fprs), np.arange(self.fpr_draws.shape[1])
-        redrawn = np.maximum([(self.fpr_draws <= fpr).sum(axis=0) - 1 for fpr in fprs], 0)
-        _, lower, upper = interval(self.tpr_draws[redrawn, draws], ci_prob)
+        places = self.places(fprs)
+        _, lower, upper = interval(np.array([self._redrawn_rate(fpr) for fpr in fprs]), ci_prob)
         rate = self.tpr[places]
         limits = {"lower": np.minimum(lower, rate), "upper": np.maximum(upper, rate)}
         return pd.DataFrame(
             {"fpr": fprs, "cut": self.cuts[places], "rate": rate, **limits, "achieved_fpr": self.fpr[places]}
         )
+
+    def _redrawn_rate(self, fpr: float) -> Floats:
+        """In each draw, the TPR at that draw's own cut for this FPR."""
+        draws, stricter = np.arange(_DRAWS), np.maximum((self.fpr_draws <= fpr).sum(axis=0) - 1, 0)
+        looser = np.minimum(stricter + 1, len(self.cuts) - 1)
+        (x0, x1), (y0, y1) = (rates[[stricter, looser], draws] for rates in (self.fpr_draws, self.tpr_draws))
+        # Cuts exist between two close ones, but not inside a large tie.
+        close = self.fpr[looser] - self.fpr[stricter] < 0.1 * fpr
+        return y0 + close * (y1 - y0) * np.clip((fpr - x0) / np.maximum(x1 - x0, 1e-12), 0, 1)
 
     def accuracy(self, cuts: Sequence[float] = (), ci_prob: float = CI_PROB) -> Accuracy:
         """The index as a test, at cuts with FPRs from .0005 to .3, and at any ``cuts`` that were included."""

@@ -18,6 +18,7 @@ from bayes_tvs.scoring.options import ScoreOptions
 from bayes_tvs.scoring.ranges import ScoreRange
 from bayes_tvs.scoring.scorer import Scorer
 from bayes_tvs.scoring.setting import CITATION, Setting, keywords
+from bayes_tvs.tables.formats import is_parquet
 
 STRONG_RATIO = 100
 _NOTICEABLE_ERROR = 0.2
@@ -95,7 +96,7 @@ class ScoreJob:
                 "aberrance": setting.hypothesis.text,
                 "examinees": int(np.broadcast_to(people, len(table)).sum()),
                 "strong": int((strong * people).sum()),
-                "parquet": _is_parquet(self.source),
+                "parquet": is_parquet(self.source),
                 "patterns": patterns,
             },
             checks=(
@@ -138,12 +139,6 @@ def prepare(source: Any, options: ScoreOptions) -> ScoreJob:
     if isinstance(source, str | Path):
         next(setting.sheets(source))
     return ScoreJob(source, setting, options)
-
-
-def _is_parquet(source: Any) -> bool:
-    return isinstance(source, str | Path) and (
-        Path(source).is_dir() or Path(source).suffix.lower() in (".parquet", ".pq")
-    )
 
 
 def _draw_checks(table: pd.DataFrame, draws: int) -> list[Check]:

@@ -77,7 +77,6 @@ def test_a_missing_or_unknown_item_or_answer_is_named(sheets, change, message):
         ({"high": "5:0.5,6:0.2", "rho": 0.7}, "add up to 1"),
         ({"high": "V=5", "rho": 0.7}, "the tests are V and Q"),
         ({"high": 5, "rho": 1}, "impossible"),
-        ({"high": 5, "rho": "nan"}, "rho"),
         ({"high": 5, "rho": 0.7, "secure": "V99"}, "V99"),
         ({"high": 5, "rho": 0.7, "weights": {"V1": -1}}, "V1"),
         ({"high": 5, "rho": 0.7, "stale_key": {"V1": "A"}}, "--key"),

@@ -119,6 +119,10 @@ def test_the_two_recursions_agree():
     plain, (tables,) = ours.by_node(answers), ours._kept[0][0]
     assert tables.fits_doubles
     np.testing.assert_allclose(ours._by_node(bank.checked(answers), [replace(tables, fits_doubles=False)]), plain)
+    posterior, by_examinee = ours.integrator().posterior(plain[1]), np.zeros(answers.shape)
+    by_option = replace(tables, fits_doubles=False).shares(bank.checked(answers), posterior[0], by_examinee)
+    for fast, safe in zip(ours.spurious(answers, posterior), (by_examinee, by_option), strict=True):
+        np.testing.assert_allclose(fast, safe, atol=1e-6)
 
 
 def test_a_wrong_answer_of_unknown_option_is_the_sum_over_the_wrong_options():
