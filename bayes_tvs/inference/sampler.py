@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 Adaptation = Literal["diag", "draw_diag", "low_rank"]
 Derive = Callable[[xr.Dataset], Mapping[Any, xr.DataArray]]
+_ONLY_TOO_SHORT = 1.03
+_MOST_GROWTH = 8
 _STATISTICS = ["diverging", "energy", "logp", "depth", "maxdepth_reached", "n_steps", "step_size"]
 
 
@@ -102,8 +104,8 @@ class Sampler:
         Parameters
         ----------
         options
-            The first run's settings. A retry takes smaller steps after divergences and more draws after a
-            high R-hat or a low effective sample size.
+            The first run's settings. Chains that are only too short are added to. After divergences or a high
+            R-hat they are replaced by a run with smaller steps.
         watch
             The variables whose R-hat and ESS are checked; by default all. A function computes them instead,
             after ``derive``, and they are stored too.
@@ -112,12 +114,13 @@ class Sampler:
         label
             The text beside the progress bar.
         """
-        spent, settings = 0.0, options
+        spent, settings, earlier = 0.0, options, None
         for run in range(1, options.retries + 2):
             started = time.process_time()
-            idata = self.run(settings, label if run == 1 else f"{label}, run {run}")
+            raw = self.run(settings, label if run == 1 else f"{label}, run {run}")
+            raw = raw if earlier is None else _joined(earlier, raw)
             spent += time.process_time() - started
-            posterior = idata["posterior"].to_dataset()
+            idata, posterior = raw.copy(), raw["posterior"].to_dataset()
             if derive is not None:
                 posterior = posterior.assign(derive(posterior))
             watched = watch(posterior) if callable(watch) else {name: posterior[name] for name in watch or posterior}
@@ -125,21 +128,29 @@ class Sampler:
             found = diagnose(watched.values(), idata["sample_stats"]["diverging"], options.min_ess)
             if found.passed and not found.divergences:
                 break
-            settings = _harder(settings, found, most_draws=min(8 * options.draws, MOST_DRAWS))
+            sound = not found.divergences and (found.max_rhat or math.inf) <= _ONLY_TOO_SHORT
+            earlier = raw if sound else None
+            settings = _next_run(settings, found, posterior.sizes["draw"], options.draws, extend=sound)
         found = replace(found, sampling_cpu_seconds=spent)
         return Sampled(idata, found, describe(found, options.min_ess, run))
 
 
-def _harder(last: SamplerOptions, found: Diagnostics, most_draws: int) -> SamplerOptions:
-    mixed = found.max_rhat is not None and found.max_rhat <= MAX_RHAT
+def _next_run(last: SamplerOptions, found: Diagnostics, had: int, asked: int, *, extend: bool) -> SamplerOptions:
+    """A run to add to sound chains, or a finer one to replace unsound ones."""
     shortfall = last.min_ess / max(found.min_ess or 0, 1)
-    growth = max(1.5 * shortfall if shortfall > 1 else 1, 1 if mixed else 2)
-    finer = bool(found.divergences) or not mixed
-    return last.model_copy(
-        update={
-            "draws": min(math.ceil(last.draws * min(growth, 4)), most_draws),
-            "tune": math.ceil(last.tune * 1.5) if finer else last.tune,
-            "target_accept": 1 - (1 - last.target_accept) / 4 if finer else last.target_accept,
-            "seed": int(np.random.default_rng(last.seed).integers(2**32)),
-        }
+    growth = max(1.3 * shortfall if shortfall > 1 else 1, 1 if (found.max_rhat or math.inf) <= MAX_RHAT else 2)
+    # Divergences depress the effective sample size, so smaller steps will bring much of it back.
+    total = min(math.ceil(had * min(growth, 2 if found.divergences else 4)), _MOST_GROWTH * asked, MOST_DRAWS)
+    update: dict[str, Any] = {"seed": int(np.random.default_rng(last.seed).integers(2**32))}
+    if extend:
+        return last.model_copy(update=update | {"draws": max(total - had, 20)})
+    finer = {"draws": total, "tune": math.ceil(last.tune * 1.5), "target_accept": 1 - (1 - last.target_accept) / 4}
+    return last.model_copy(update=update | finer)
+
+
+def _joined(first: xr.DataTree, second: xr.DataTree) -> xr.DataTree:
+    """Each chain of the first run, followed by one of the second."""
+    groups = {name: xr.concat([first[name].to_dataset(), second[name].to_dataset()], "draw") for name in first.children}
+    return xr.DataTree.from_dict(
+        {name: group.assign_coords(draw=np.arange(group.sizes["draw"])) for name, group in groups.items()}
     )

@@ -28,13 +28,15 @@ Array = NDArray[np.float64]
 PARETO_LIMIT = 0.7
 MOST_REFITS = 8
 CONTAMINATION = 0.05
-AS_FITTED, THIS_MODEL = "as fitted", "this model"
 _SHORT = {"chains": 2, "tune": 150, "draws": 500}
 
 
 @dataclass(frozen=True)
 class Checks:
-    """``influence`` has a row for each study; ``log_likelihood`` is (draw, study), with effects integrated out."""
+    """``influence`` has a row for each study, and ``comparison`` starts with the model that was fitted.
+
+    ``log_likelihood`` is (draw, study), with each study's effects integrated out.
+    """
 
     influence: pd.DataFrame
     sensitivity: pd.DataFrame
@@ -126,7 +128,7 @@ class _Checker:
         }
 
     def _scenarios(self) -> Iterator[tuple[str, str, tuple[Array, Array], bool]]:
-        yield "none", AS_FITTED, self.fitted, True
+        yield "none", "as fitted", self.fitted, True
         parts = self.problem.priors.log_density(self.posterior).values()
         log_prior = sum(part.to_numpy().reshape(len(self.answer.even), -1).sum(axis=1) for part in parts)
         for name, power in (("priors half as strong", 0.5), ("priors twice as strong", 2.0)):
@@ -154,7 +156,7 @@ class _Checker:
         rivals = {name: replace(problem, varies=not problem.varies, priors=Priors.of(flipped))}
         if problem.design.matrix.shape[1] > 1:
             rivals["no subgroups or covariates"] = replace(problem, design=Design.plain(len(ours)))
-        scores = {THIS_MODEL: (ours, int((~influence["reliable"]).sum()))}
+        scores = {"this model": (ours, int((~influence["reliable"]).sum()))}
         for name, rival in rivals.items():
             predictive = Predictive(rival, self._refit(NativeEngine(rival), rival.rows)[0])
             elpd, unreliable = np.empty(len(ours)), 0

@@ -1,18 +1,20 @@
 """The checks of a fit, in plain words."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
 
-from bayes_tvs.pooling.checks import AS_FITTED, THIS_MODEL, Checks
 from bayes_tvs.pooling.problem import RATES
 from bayes_tvs.results.records import Check
 from bayes_tvs.results.text import count, listing, number, percent
 
+if TYPE_CHECKING:
+    from bayes_tvs.pooling.checks import Checks
+
 SURPRISING = 0.01
-MOVED_SDS = 0.5
+MOVED_SDS = 1.0
 MOVED_PERSON = 0.05
 SUSPECT_BASE_RATE_SDS = 2.0
 # The share of a uniform prior's SD that a rate's posterior keeps when the data have said little.
@@ -24,6 +26,11 @@ _TOPICS = {
 }
 
 
+def movement(changes: pd.DataFrame) -> pd.Series:
+    """How far each change moves the answer, on a scale where more than 1 is worth a caution."""
+    return (changes["shift"] / MOVED_SDS).clip(lower=changes["person_change"].abs() / MOVED_PERSON)
+
+
 def flags(studies: pd.DataFrame) -> pd.DataFrame:
     """For each row of a checked fit: whether it does not fit, moves the answer, or has a suspect base rate."""
     misfit = studies["p_value"] < min(SURPRISING, 0.2 / len(studies))
@@ -31,7 +38,7 @@ def flags(studies: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "misfit": misfit,
-            "influential": (studies["shift"] > MOVED_SDS) | (studies["person_change"].abs() > MOVED_PERSON),
+            "influential": movement(studies) > 1,
             "suspect_base_rate": (shift > SUSPECT_BASE_RATE_SDS) | (misfit & (shift > 1)),
         }
     )
@@ -47,14 +54,14 @@ def little_learnt(posterior: xr.Dataset) -> Iterator[Check]:
             yield Check(f"What the data say about the {rate.upper()}", "caution", text)
 
 
-def after_checking(checks: Checks, studies: pd.DataFrame, varies: bool) -> Iterator[Check]:
+def after_checking(checks: "Checks", studies: pd.DataFrame, varies: bool) -> Iterator[Check]:
     """One finding for each check."""
     yield _overall(checks.overall_p, studies, varies)
     yield _misfits(studies)
     yield _influence(studies)
     if studies["base_rate_shift"].notna().any():
         yield _base_rates(studies)
-    fitted = checks.sensitivity[checks.sensitivity["scenario"] == AS_FITTED]
+    fitted = checks.sensitivity[checks.sensitivity["topic"] == "none"]
     for topic, name in _TOPICS.items():
         if len(rows := checks.sensitivity[checks.sensitivity["topic"] == topic]):
             yield _sensitivity(name, rows, fitted)
@@ -70,6 +77,10 @@ def funnel(test: dict[str, Any]) -> Check:
         return Check("Funnel", "ok", f"{text} It finds no link between size and accuracy, but it has little power.")
     lean = "better accuracy, as they would if poor results went unpublished" if test["slope"] > 0 else "worse accuracy"
     return Check("Funnel", "caution", f"{text} Small studies report {lean}.")
+
+
+def _where(change: pd.Series) -> str:
+    return "" if pd.isna(change["group"]) else f" in {change['group']}"
 
 
 def _overall(p: float, studies: pd.DataFrame, varies: bool) -> Check:
@@ -95,7 +106,7 @@ def _misfits(studies: pd.DataFrame) -> Check:
 def _influence(studies: pd.DataFrame) -> Check:
     name, rough = "Rows that move the answer", (~studies["reliable"]).sum()
     end = f" For {count(rough, 'row')} this is only rough." if rough else ""
-    moving = studies[studies["influential"]].sort_values("shift", ascending=False)
+    moving = studies.loc[movement(studies).sort_values(ascending=False).index].query("influential")
     if moving.empty:
         most = 100 * studies["person_change"].abs().max()
         text = f"Leaving out any one row moves the probability for one person by at most {most:.1f} points."
@@ -103,8 +114,8 @@ def _influence(studies: pd.DataFrame) -> Check:
     top = moving.iloc[0]
     text = (
         f"The answer leans on {listing(moving['study'], 3)}. Without {top['study'] if len(moving) > 1 else 'it'}, "
-        f"the typical FPR is {percent(top['fpr_without'])}, the TPR {percent(top['tpr_without'])} and the probability "
-        f"for one person {percent(top['person_without'])}."
+        f"the probability for one person{_where(top)} is {percent(top['person_without'])}, the typical FPR "
+        f"{percent(top['fpr_without'])} and the TPR {percent(top['tpr_without'])}."
     )
     return Check(name, "caution", text + end)
 
@@ -125,22 +136,20 @@ def _base_rates(studies: pd.DataFrame) -> Check:
 
 
 def _sensitivity(name: str, rows: pd.DataFrame, fitted: pd.DataFrame) -> Check:
-    moved = (rows["shift"] > MOVED_SDS) | (rows["person_change"].abs() > MOVED_PERSON)
-    candidates = rows[moved] if moved.any() else rows
-    top = candidates.loc[candidates["person_change"].abs().idxmax()]
+    top, moved = rows.loc[movement(rows).idxmax()], movement(rows).max() > 1
     was = fitted.iloc[0] if pd.isna(top["group"]) else fitted[fitted["group"] == top["group"]].iloc[0]
     text = (
-        f"With {top['scenario']}, the probability for one person{'' if pd.isna(top['group']) else ' in ' + top['group']}"
+        f"With {top['scenario']}, the probability for one person{_where(top)}"
         f" goes from {percent(was['person'])} to {percent(top['person'])}, the typical FPR from {percent(was['fpr'])} "
         f"to {percent(top['fpr'])} and the TPR from {percent(was['tpr'])} to {percent(top['tpr'])}."
     )
     text += "" if rows["reliable"].all() else " These figures are only rough."
-    return Check(name, "caution" if moved.any() else "ok", text)
+    return Check(name, "caution" if moved else "ok", text)
 
 
 def _comparison(table: pd.DataFrame) -> Check:
     sentences, beaten = [], False
-    for rival in table[table["model"] != THIS_MODEL].to_dict("records"):
+    for rival in table.iloc[1:].to_dict("records"):
         gain, error = rival["difference"], rival["difference_se"]
         clear = abs(gain) > max(2 * error, 4)
         verdict = (

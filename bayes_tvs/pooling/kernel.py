@@ -19,6 +19,7 @@ from bayes_tvs.inference.density import DENSITY_SIGNATURE
 from bayes_tvs.pooling.layout import HEAD, HEAD_WORDS, ROW, ROW_WORDS
 
 _NEGLIGIBLE = 1e-13
+_NO_STEPS = (0.0,) * 14
 # Nothing here allocates, so reference counting would only cost time.
 _jit = numba.njit(cache=True, error_model="numpy", _nrt=False)
 _inlined = numba.njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
@@ -105,7 +106,7 @@ def _likelihood(row: Any, x: float, y: float, level: float) -> tuple[float, floa
 
 @_inlined
 def _place(site: Any, mean: Any, scale: Any, w: Any) -> Any:
-    """Map ``w`` to the deviates z; also return the inverse Jacobian and what `_unplace` needs.
+    """Map ``w`` to the deviates z; also return the Jacobian and what `_unplace` needs.
 
     With ``scale`` = (a, b1, b2, s), logit FPR is mean[0] + a·z1, logit TPR is mean[1] + b1·z1 + b2·z2 and the
     base rate's logit is mean[2] + s·z3. The site is two readings with unit noise, one of the first logit and
@@ -128,36 +129,88 @@ def _place(site: Any, mean: Any, scale: Any, w: Any) -> Any:
 
 
 @_inlined
-def _unplace(site: Any, scale: Any, w: Any, z: Any, steps: Any, slope: Any) -> Any:
-    """Carry slopes in the three logits back to the mean, the scale and ``w``, adding z's prior and Jacobian."""
+def _unplace(site: Any, w: Any, steps: Any, slopes: Any) -> Any:
+    """Carry slopes back through `_place` and its log Jacobian, from z to ``w``."""
     c, first, k, shift, tilt, c1, c2, c3, second, root, inverse, shrink, along, step = steps
-    a, b1, b2, s = scale
-    dz1, dz2, dz3 = slope[0] * a + slope[1] * b1 - z[0], slope[1] * b2 - z[1], slope[2] * s - z[2]
+    (dx, dy, dlevel), (da, db1, db2), (dz1, dz2, dz3) = slopes
     dstep = dz1 * k * c1 + dz2 * c2 + dz3 * c3
     dsecond, dalong = dstep * inverse * inverse, -dstep * shrink
     droot = dstep * (along * shrink * shrink * (2 * root + 1) - 2 * second * inverse**3) - inverse
     dc1 = dz1 * k * step + dalong * w[0] + droot * inverse * c1
     dc2 = dz2 * step + dalong * w[1] + droot * inverse * c2
-    dc3 = dz3 * step + dalong * w[2] + droot * inverse * c3
     dtilt, dshift = dc1 * k - dsecond * shift, dz1 - dsecond * tilt
     dk = dz1 * (w[0] + c1 * step) + dc1 * tilt + 2 * dshift * c * first * k
     dc = dshift * first * k * k - (dk * k + 1) * c * k * k
-    dmean = (
-        slope[0] - dsecond * site.blend_x - dshift * c * k * k * site.alone,
-        slope[1] - dsecond * site.blend_y,
-        slope[2] - dsecond * site.blend_level,
-    )
-    dscale = (
-        slope[0] * z[0] + dtilt * site.blend_x + dc * site.alone,
-        slope[1] * z[0] + dtilt * site.blend_y,
-        slope[1] * z[1] + dc2 * site.blend_y,
-    )
+    dx -= dsecond * site.blend_x + dshift * c * k * k * site.alone
+    dmean = dx, dy - dsecond * site.blend_y, dlevel - dsecond * site.blend_level
+    dscale = da + dtilt * site.blend_x + dc * site.alone, db1 + dtilt * site.blend_y, db2 + dc2 * site.blend_y
     return dmean, dscale, (dz1 * k + dalong * c1, dz2 + dalong * c2, dz3 + dalong * c3)
 
 
 @_inlined
 def _logits(mean: Any, scale: Any, z: Any) -> tuple[float, float, float]:
     return mean[0] + scale[0] * z[0], mean[1] + scale[1] * z[0] + scale[2] * z[1], mean[2] + scale[3] * z[2]
+
+
+@_inlined
+def _unlogits(scale: Any, z: Any, slope: Any, slopes: Any) -> Any:
+    """Add slopes in the three logits to those in the mean, the scale and z."""
+    (dx, dy, dlevel), (dmean, dscale, dz) = slope, slopes
+    return (
+        (dmean[0] + dx, dmean[1] + dy, dmean[2] + dlevel),
+        (dscale[0] + dx * z[0], dscale[1] + dy * z[0], dscale[2] + dy * z[1]),
+        (dz[0] + dx * scale[0] + dy * scale[1], dz[1] + dy * scale[2], dz[2] + dlevel * scale[3]),
+    )
+
+
+@_inlined
+def _shear(site: Any, mean: Any, scale: Any, z: Any) -> Any:
+    """Move a large mixed group from its site's straight ridge toward the true, curved one.
+
+    Both logits move alike, by an amount that depends only on their difference and on the base rate, so volume
+    is kept. On the true ridge the odds of a false positive solve a quadratic.
+    """
+    if not site.ridge:
+        return z, (0.0, 0.0, 0.0, 0.0, 0.0)
+    x, y, level = _logits(mean, scale, z)
+    s, not_s = _rate(level) if site.span else (0.0, 0.0)
+    b = site.n1 / (site.n0 + site.n1) if site.counted else site.low + site.span * s
+    p, ratio = site.ridge, math.exp(min(max(y - x, -100.0), 100.0))
+    linear = 1 - b - p + (b - p) * ratio
+    root = math.sqrt(linear * linear + 4 * ratio * p * (1 - p))
+    odds = 2 * p / (root + linear) if linear > 0 else (root - linear) / (2 * ratio * (1 - p))
+    not_f, not_t = 1 / (1 + odds), 1 / (1 + odds * ratio)
+    on_x, on_y = (1 - b) * odds * not_f * not_f, b * odds * ratio * not_t * not_t
+    both = site.blend_x + site.blend_y
+    gap = math.log(odds) - (site.blend_reading - site.blend_y * (y - x) - site.blend_level * level) / both
+    by_difference = site.blend_y / both - on_y / (on_x + on_y)
+    by_level = site.blend_level / both - (not_f - not_t) * site.span * s * not_s / (on_x + on_y)
+    a, b1, b2, _ = scale
+    weight = both * both / ((a - b1) ** 2 + b2 * b2 * (1 + (both * a) ** 2))
+    move = weight * gap * a * b2
+    return (z[0] + move * b2, z[1] + move * (a - b1), z[2]), (gap, by_difference, by_level, weight, move)
+
+
+@_inlined
+def _unshear(site: Any, scale: Any, z: Any, steps: Any, slopes: Any) -> Any:
+    """Carry slopes back through `_shear`, which started from this z."""
+    if not site.ridge:
+        return slopes
+    (gap, by_difference, by_level, weight, move), (a, b1, b2, _), (dmean, dscale, dz) = steps, scale, slopes
+    precision = (site.blend_x + site.blend_y) ** 2
+    dmove = dz[0] * b2 + dz[1] * (a - b1)
+    dgap, dunder = dmove * weight * a * b2, -2 * dmove * move * weight / precision
+    dapart = dz[1] * move + dunder * (a - b1)
+    da = dmove * weight * gap * b2 + dunder * precision * a * b2 * b2 + dapart
+    db2 = dmove * weight * gap * a + dunder * b2 * (1 + precision * a * a) + dz[0] * move
+    slope = -dgap * by_difference, dgap * by_difference, dgap * by_level
+    return _unlogits(scale, z, slope, (dmean, (dscale[0] + da, dscale[1] - dapart, dscale[2] + db2), dz))
+
+
+@_inlined
+def _from_prior(z: Any) -> Any:
+    """The slopes of z's own log density in the mean, the scale and z."""
+    return (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (-z[0], -z[1], -z[2])
 
 
 @_inlined
@@ -237,7 +290,7 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
         top, article = index, rows[index]
         effect_x = effect_y = pull_x = pull_y = 0.0
         article_w = article_z = 0.0, 0.0, 0.0
-        article_steps = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        article_steps = _NO_STEPS
         if head.articles:
             x, y = _centre(head, design, top, v)
             article_w = v[article.slot], v[article.slot + 1], 0.0
@@ -253,14 +306,16 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
             scale = a * within, b1 * within, b2 * within, row.own_sd
             w1, w2 = (v[row.slot], v[row.slot + 1]) if head.varies else (0.0, 0.0)
             w = w1, w2, v[row.level_slot] if row.level_slot >= 0 else 0.0
-            z, stretch, steps = _place(row, mean, scale, w)
+            placed, stretch, steps = _place(row, mean, scale, w)
+            z, moves = _shear(row, mean, scale, placed)
             logits = _logits(mean, scale, z)
             value, dx, dy, dlevel = _likelihood(row, logits[0], logits[1], logits[2])
             logp += value - 0.5 * (z[0] ** 2 + z[1] ** 2 + z[2] ** 2)
             jacobian *= stretch
             if jacobian < 1e-200:
                 logp, jacobian = logp + math.log(jacobian), 1.0
-            dmean, dscale, dw = _unplace(row, scale, w, z, steps, (dx, dy, dlevel))
+            slopes = _unlogits(scale, z, (dx, dy, dlevel), _from_prior(z))
+            dmean, dscale, dw = _unplace(row, w, steps, _unshear(row, scale, placed, moves, slopes))
             _add_centre(design, index, g, dmean[0], dmean[1])
             pull_x, pull_y = pull_x + dmean[0], pull_y + dmean[1]
             da, db1, db2 = da + dscale[0] * within, db1 + dscale[1] * within, db2 + dscale[2] * within
@@ -276,8 +331,8 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
                     kept[row.study, part], kept[row.study, part + 3] = logits[part], mean[part]
             index += 1
         if head.articles:
-            pull = pull_x, pull_y, 0.0
-            dmean, dscale, dw = _unplace(article, article_scale, article_w, article_z, article_steps, pull)
+            slopes = _unlogits(article_scale, article_z, (pull_x, pull_y, 0.0), _from_prior(article_z))
+            dmean, dscale, dw = _unplace(article, article_w, article_steps, slopes)
             # Its rows have already passed on the pull that goes straight to their own centres.
             _add_centre(design, top, g, dmean[0] - pull_x, dmean[1] - pull_y)
             da, db1, db2 = da + dscale[0] * between, db1 + dscale[1] * between, db2 + dscale[2] * between
@@ -331,6 +386,7 @@ def integrate(row: Any, means: Any, scales: Any, nodes: Any, log_weights: Any) -
         peak, total, stretch = -np.inf, 0.0, 1.0
         for node in range(len(nodes)):
             z, stretch, _ = _place(row[0], mean, scale, (nodes[node, 0], nodes[node, 1], nodes[node, 2]))
+            z = _shear(row[0], mean, scale, z)[0]
             x, y, level = _logits(mean, scale, z)
             prior = -0.5 * (z[0] ** 2 + z[1] ** 2 + z[2] ** 2)
             terms[node] = _likelihood(row[0], x, y, level)[0] + prior + log_weights[node]

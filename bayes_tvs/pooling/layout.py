@@ -24,7 +24,7 @@ HEAD = np.dtype([*((n, "i8") for n in _COUNTS), *((n, "f8") for n in (*_PRIORS, 
 ROW = np.dtype(
     [
         *((name, "i8") for name in ("study", "members", "slot", "level_slot", "source", "counted")),
-        *((name, "f8") for name in (*_COPIED, "constant", *SITE)),
+        *((name, "f8") for name in (*_COPIED, "constant", *SITE, "ridge")),
     ]
 )
 HEAD_WORDS, ROW_WORDS = HEAD.itemsize // 8, ROW.itemsize // 8

@@ -45,7 +45,7 @@ class PoolOptions(ReadOptions, SamplerOptions, AccuracyOptions):
     )
     checks: bool = Field(True, description="Check fit, influence and sensitivity, and compare models.")
     draws: int = Field(1500, ge=20, le=MOST_DRAWS, description=SamplerOptions.model_fields["draws"].description)
-    target_accept: float = Field(0.85, gt=0, lt=1, description=SamplerOptions.model_fields["target_accept"].description)
+    target_accept: float = Field(0.9, gt=0, lt=1, description=SamplerOptions.model_fields["target_accept"].description)
     min_ess: int = Field(1000, ge=0, description=SamplerOptions.model_fields["min_ess"].description)
 
     @field_validator("prior_sd")
@@ -68,4 +68,6 @@ class PoolOptions(ReadOptions, SamplerOptions, AccuracyOptions):
             raise ValueError("With 'common' nothing varies between settings, so there is no SD or correlation")
         if self.at and self.formula is None:
             raise ValueError("Option 'at' sets a covariate of 'formula', which is missing")
+        if self.each is not None and self.local is not None:
+            raise ValueError("The count in 'local' belongs to one test, so it cannot go with 'each'")
         return self

@@ -68,13 +68,10 @@ class Predictive:
     def _orders(self, index: int) -> tuple[int, int, int]:
         """Nodes along each deviate: few where the site is nearly exact, one where the row does not feel it."""
         rows = self.rows
-        level = 5 if rows.own_sd[index] else 1
         if not self.varies:
-            return 1, 1, 2 * level - 1
-        if not rows.pure[index]:
-            return 7, 3 if level > 1 else 7, level
-        if rows.stray[index]:
-            return 7, 7, 1
+            return 1, 1, 9 if rows.own_sd[index] else 1
+        if not rows.pure[index] or rows.stray[index]:
+            return (5, 3, 3) if rows.own_sd[index] else (5, 5, 1)
 
         def along(n: float, positives: float) -> int:
             return 1 if not n else 3 if min(positives, n - positives) >= 4 else 7

@@ -13,6 +13,8 @@ from bayes_tvs.pooling.rows import Rows
 
 Array = NDArray[np.float64]
 _MOST_DRAWS = 200
+_TINY = 1e-100
+_FAINT = 1e-6
 
 
 def packed_for(problem: Problem, posterior: xr.Dataset | None) -> Packed:
@@ -24,11 +26,24 @@ def packed_for(problem: Problem, posterior: xr.Dataset | None) -> Packed:
         thinned = posterior.isel(draw=slice(None, None, posterior.sizes["draw"] // _MOST_DRAWS + 1))
         effects = thinned["study_logit"].to_numpy().reshape(-1, len(rows), 2)
         logits = np.dstack([effects, thinned["study_level"].to_numpy().reshape(-1, len(rows))])
-    slopes, readings = _readings(rows, logits)
+    slopes, readings, steepness = _readings(rows, logits)
     _store(packed, packed.studies, slopes.mT @ slopes, np.einsum("rk,rkp->rp", readings, slopes))
+    if problem.varies:
+        sheared = _sheared(np.where(rows.pure, 0, slopes[:, 1, :2].sum(axis=1)), steepness)
+        packed.rows["ridge"][packed.studies] = np.where(sheared, (rows.y1 + 0.5) / (rows.people + 1), 0)
     if problem.articles:
         _store(packed, packed.articles, *_for_articles(problem, packed, slopes, readings, posterior))
     return packed
+
+
+def _sheared(sharpness: Array, steepness: Array) -> NDArray[np.bool_]:
+    """The mixed groups whose ridge is worth following.
+
+    Where both rates are extreme, as on the TOMM, a small change in the positives moves the ridge a long way,
+    and following it does more harm than good unless it is very sharp.
+    """
+    sharp = sharpness > 1.5
+    return sharp if sharp.any() and np.median(steepness[sharp]) > 0.55 else sharpness > 4
 
 
 def _own_logits(rows: Rows) -> Array:
@@ -38,22 +53,25 @@ def _own_logits(rows: Rows) -> Array:
     return np.stack([logit(np.where(has_own, share0, share1)), logit(share1), rows.centre], axis=-1)[None]
 
 
-def _readings(rows: Rows, logits: Array) -> tuple[Array, Array]:
-    """Each part of each row as ``reading = slopes · logits + unit noise``, linearised over the draws."""
+def _readings(rows: Rows, logits: Array) -> tuple[Array, Array, Array]:
+    """Each part of each row as ``reading = slopes · logits + unit noise``, from the logit of its share positive.
+
+    The last result is how steeply that logit of part 1 rises when both rates' logits do: from 0 to 1.
+    """
     (f, t, s), (not_f, not_t, not_s) = expit(logits.T).mT, expit(-logits.T).mT
     n1 = rows.n1 + rows.n0 * rows.counted
     mixed = np.where(rows.counted, rows.n1 / np.maximum(n1, 1), rows.low + rows.span * s)
     slopes, readings = [], []
     parts: list[Any] = [(rows.n0 * ~rows.counted, rows.y0, rows.stray, 0), (n1, rows.y1, mixed, rows.span)]
     for n, positives, b, span in parts:
-        p, q = (1 - b) * f + b * t, (1 - b) * not_f + b * not_t
-        on_x, on_y = (1 - b) * f * not_f, b * t * not_t
-        precision = np.sqrt(n / (np.where(rows.counted, on_x + on_y, p * q).mean(axis=0) + 1e-300))
-        slope = np.stack([on_x, on_y, (t - f) * span * s * not_s], axis=-1).mean(axis=0)
-        gap = positives / np.maximum(n, 1) - p.mean(axis=0)
-        slopes.append(precision[:, None] * slope)
-        readings.append(precision * ((slope * logits.mean(axis=0)).sum(axis=-1) + gap))
-    return np.stack(slopes, axis=1), np.stack(readings, axis=1)
+        p, q = (1 - b) * f + b * t + _TINY, (1 - b) * not_f + b * not_t + _TINY
+        on_x, on_y, scatter = (1 - b) * f * not_f, b * t * not_t, (p * q).mean(axis=0)
+        gain = scatter * np.sqrt(n / (np.where(rows.counted, on_x + on_y, p * q).mean(axis=0) + _TINY))
+        slope = (np.stack([on_x, on_y, (t - f) * span * s * not_s]) / (p * q)).mean(axis=1).T * gain[:, None]
+        middle = (slope * logits.mean(axis=0)).sum(axis=-1)
+        slopes.append(slope)
+        readings.append(middle + gain * (positives / np.maximum(n, 1) - p.mean(axis=0)) / scatter)
+    return np.stack(slopes, axis=1), np.stack(readings, axis=1), ((on_x + on_y) / (p * q)).mean(axis=0)
 
 
 def _for_articles(
@@ -81,7 +99,7 @@ def _store(packed: Packed, places: NDArray[np.intp], precision: Array, pull: Arr
     """Write normal approximations as the kernel's two readings: of a blend, and of logit FPR alone."""
 
     def over(top: Array, root: Array) -> Array:
-        return np.divide(top, root, out=np.zeros_like(top), where=root > 1e-6)
+        return np.divide(top, root, out=np.zeros_like(top), where=root > _FAINT)
 
     blend_y = np.sqrt(precision[:, 1, 1])
     blend_x, blend_level = over(precision[:, 0, 1], blend_y), over(precision[:, 2, 1], blend_y)

@@ -80,6 +80,19 @@ def before_fitting(studies: StudyTable, problem: Problem) -> Iterator[Check]:
             "the range for a new setting and the probability for one person."
         )
         yield Check("Number of studies", "caution", text)
+    for name, value in design.held.items():
+        seen = studies.column(name)
+        if name.casefold() == "base_rate":
+            text = (
+                f"Accuracy was allowed to drift with the base rate, and is reported for a base rate of {percent(value)}. "
+                "The curves, the slider and `case` hold it fixed: for another base rate, fit again with --base-rate."
+            )
+            yield Check("Accuracy and base rate", "caution", text)
+        if not seen.min() <= value <= seen.max():
+            text = (
+                f"No study has {name} as {'low' if value < seen.min() else 'high'} as {value:g}: this is extrapolation."
+            )
+            yield Check("Extrapolation", "caution", text)
     if problem.ordered:
         text = "The base rates are too vague to show which rate is the higher, so TPR was held above FPR."
         yield Check("Order of the rates", "caution", text)

@@ -8,6 +8,7 @@ import pandas as pd
 from bayes_tvs.accuracy.sentences import curve_name
 from bayes_tvs.plots import meta_analysis, pooling
 from bayes_tvs.pooling import classical
+from bayes_tvs.pooling.findings import movement
 from bayes_tvs.pooling.result import PoolFit
 from bayes_tvs.reports import accuracy
 from bayes_tvs.reports.page import Figure, Section, Table
@@ -119,15 +120,20 @@ def _figures(fit: PoolFit) -> list[Figure]:
 
 def _studies(fit: PoolFit) -> Table:
     studies = fit.studies
-    flags = studies.filter(list(_FLAGS)).to_dict("records") or [{}] * len(studies)
+    flags = studies.reindex(columns=list(_FLAGS), fill_value=False).to_dict("records")
     shown = {
         "Study": studies["study"],
         **_labels(studies),
         "People": studies["n"],
         "Base rate": studies["assumed_base_rate"].map(percent),
         "Positive": studies["positive_rate"].map(percent),
-        "Its own FPR": _ranges(studies, "fpr", "fpr_lower", "fpr_upper"),
-        "Its own TPR": _ranges(studies, "tpr", "tpr_lower", "tpr_upper"),
+        **{
+            f"Its own {rate.upper()}, %": [
+                "{:.1f} ({:.1f}–{:.1f})".format(*row)
+                for row in 100 * studies.filter(regex=f"^{rate}(_lower|_upper)?$").to_numpy()
+            ]
+            for rate in ("fpr", "tpr")
+        },
         "Note": ["; ".join(_FLAGS[str(name)] for name, on in row.items() if on) or None for row in flags],
     }
     caption = "A row's own rates are estimated from its counts and from the other rows."
@@ -139,7 +145,7 @@ def _firmness(fit: PoolFit) -> list[Table]:
         return []
     changed, rivals = fit.tables["sensitivity"], fit.tables["comparison"]
     names = {"fpr": "Typical FPR", "tpr": "Typical TPR", "person": "One person"}
-    left_out = fit.studies.nlargest(3, "shift")
+    left_out = fit.studies.loc[movement(fit.studies).nlargest(3).index]
     left_out = left_out.assign(
         scenario="without " + left_out["study"], **{name: left_out[f"{name}_without"] for name in names}
     )
@@ -158,7 +164,9 @@ def _firmness(fit: PoolFit) -> list[Table]:
         ),
         Table(
             "How well each model predicts a row that it has not seen. A higher elpd is better.",
-            rivals.round(1).rename(columns=columns | {"unreliable_rows": "Rows scored only roughly"}),
+            rivals.assign(**{name: rivals[name].map("{:.1f}".format) for name in rivals.select_dtypes(float)}).rename(
+                columns=columns | {"unreliable_rows": "Rows scored only roughly"}
+            ),
         ),
     ]
 
