@@ -68,7 +68,7 @@ class Coder:
         """The codes of a column of any type."""
         if self._plain_scores and pa.types.is_integer(cells.type) and not cells.null_count:
             values = cells.to_numpy()
-            if values.min() >= 0 and values.max() <= 1:
+            if values.min() >= (MISSING if str(MISSING) in self.missing else 0) and values.max() <= 1:
                 return values
         digits = _as_characters(cells)
         if digits is not None:

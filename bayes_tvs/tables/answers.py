@@ -158,10 +158,13 @@ class _Reader:
         self.key_row = layout.id is not None and slug(first.record(0)[layout.id]) in ("key", "answerkey")
         self.key = self._key(first)
         keys = None if self.key is None else [label for label in self.key if label is not None]
-        self.coder = Coder(options.missing, keys, omits_wrong=options.omits == "wrong")
+        # An array of bytes is this package's own form, in which -1 is no answer; in a file it may mean wrong.
+        ours = [str(MISSING)] if getattr(source, "dtype", None) == np.int8 else []
+        self.coder = Coder([*options.missing, *ours], keys, omits_wrong=options.omits == "wrong")
         if clash := self.coder.missing & set(keys or ()):
             raise InputError(f"{quoted(min(clash))} is both a key and a missing code.", "Correct one of them.")
         self.rows = self.omitted = 0
+        self.answered = False
 
     def _key(self, first: Block) -> list[str | None] | None:
         """Each item's key, from the key's file or from a first row called KEY."""
@@ -183,14 +186,15 @@ class _Reader:
                 block, self.key_row = block.take(np.arange(len(block)) > 0), False
             if len(block):
                 yield self._answers(block)
-        if not self.rows:
-            raise InputError("There are no rows below the key.", "Add the answers.", file=self.sheet.file)
+        if not self.answered:
+            raise InputError("The items' columns hold no answers.", "Check the file.", file=self.sheet.file)
 
     def _answers(self, block: Block) -> Answers:
         codes, counts = self._codes(block), self._counts(block)
         if codes.min() == REFUSED:
             self._refuse(block, *np.argwhere(codes == REFUSED)[0])
         gaps = codes == MISSING
+        self.answered = self.answered or not gaps.all()
         per_row = np.count_nonzero(gaps) if counts is None else gaps.sum(axis=1) @ counts
         self.omitted += int(per_row) - self.absent.sum() * (len(block) if counts is None else counts.sum())
         scored, chosen, key, labels = codes, None, None, ()

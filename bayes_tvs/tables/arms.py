@@ -88,6 +88,15 @@ def read_arms(columns: Columns) -> pd.DataFrame:
     return pd.DataFrame(arms)
 
 
+def plain_labels(table: Table, header: str | None) -> pd.Series:
+    """A column of labels that may be numbers, which are then written one way: ``10,50`` is ``10.5``."""
+    if header is None:
+        return pd.Series(index=table.rows, dtype="str")
+    if table.is_numeric(header) and not table.cells[header].str.contains("%").any():
+        return table.numbers(header, required=False).map("{:.12g}".format, na_action="ignore").astype("str")
+    return table.labels(header, required=False)
+
+
 def to_count(table: Table, rate: pd.Series, size: pd.Series, what: str) -> pd.Series:
     """A rate of a group as a whole number of people, with a note on rows where it is far from one."""
     exact = rate * size

@@ -20,6 +20,7 @@ from bayes_tvs.tables.grid import BLOCK_CELLS, HEAD_ROWS, Block, Grid
 
 _SAMPLE_BYTES = 1 << 20
 _SEPARATORS = ",;\t|"
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932"]
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _UNCLOSED = ("A quotation mark opens a cell and is not closed.", "Close it or delete it.")
 
@@ -61,14 +62,20 @@ def _encoding(path: Path) -> str:
     if len(sample) == _SAMPLE_BYTES:
         # End on a whole character.
         sample = sample if sample.count(0) > len(sample) // 4 else sample.rpartition(b"\n")[0]
-    match = charset_normalizer.from_bytes(sample).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(sample, threshold=1.0, cp_isolation=_ENCODINGS)
+    # A few accented names are too little to judge by, so among sound readings the commoner encoding wins.
+    match = min(matches, key=lambda m: (m.encoding != "utf_8" and m.chaos >= 0.1, _commonness(m)), default=None)
+    if match is None or str(match).count("\0") * 4 > len(str(match)):
         raise InputError(
             "This is not a table in any format that can be read.",
             "Save it as CSV, xlsx, ods, SPSS, Stata or Parquet, or give --encoding.",
             file=path,
         )
     return "utf_8" if match.encoding == "ascii" else match.encoding
+
+
+def _commonness(match: charset_normalizer.CharsetMatch) -> int:
+    return min(map(_ENCODINGS.index, match.could_be_from_charset))
 
 
 def _unpacked(file: BinaryIO) -> BinaryIO:

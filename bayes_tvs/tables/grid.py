@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bayes_tvs.tables.names import INVISIBLE
+from bayes_tvs.tables.names import clean
 
 HEAD_ROWS = 60
 BLOCK_CELLS = 4_000_000
@@ -91,7 +91,9 @@ def trimmed(column: pa.Array) -> pa.Array:
     if not data.size or (data.min() > ord(" ") and data.max() <= ord("~")):
         return text
     if data.min() < ord(" ") or data.max() > ord("~"):
-        text = pc.utf8_normalize(pc.replace_substring_regex(text, INVISIBLE, ""), "NFC")
+        # Arrow's own utf8_normalize does not compose accents.
+        distinct = text.dictionary_encode()
+        return pa.array(map(clean, distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
     return pc.utf8_trim_whitespace(text)
 
 

@@ -82,7 +82,14 @@ def option_counts(table: Table) -> pd.Series:
 
 def read_compromised(source: Any, items: Sequence[str], options: Any = None, unlisted: float = 0.0) -> pd.Series:
     """Each item's weight: ``unlisted`` if it is not listed, else 1 or the file's ``weight`` or ``compromised``."""
-    table = _read_list(source, items, options, ("weight", "compromised"))
+    known = {slug(item) for item in items}
+
+    def only_items(cells: list[str]) -> bool:
+        return all(slug(cell) in known for cell in cells)
+
+    table = _read_list(source, items, options, ("weight", "compromised"), only_items)
+    if len(table) == 1 and only_items(names := table.cells.iloc[0].tolist()):
+        return _aligned(table, pd.Series(1.0, index=list(set(names))), items, True, None).fillna(unlisted)
     header = _item_column(table)
     weight, flag = table.find("weight", "probability"), table.find("compromised", "exposed", "leaked")
     if len(table.unnamed) == len(table.columns) == 2:
@@ -110,20 +117,8 @@ def read_correlations(source: Any, names: Sequence[str], options: Any = None) ->
         is_data=lambda cells: mostly_numbers(cells) or (cells == ["1"] and "1" not in known),
         most_rows=limits.ITEMS,
     )
-    first = table.columns[0]
-    sideways = match_names(names, table.cells[first].tolist())
-    labelled = not table.is_numeric(first) or (len(table.columns) > len(table) and None not in sideways)
-    headers = table.columns[labelled:]
-    if set(headers) <= set(table.unnamed) and not labelled:
-        across = down = list(range(len(names))) if len(table) == len(names) else [None]
-    else:
-        across = sideways if set(headers) <= set(table.unnamed) else match_names(names, headers)
-        down = sideways if labelled else across
-    if None in across or None in down or len(headers) != len(table):
-        remedy = f"Give one row and one column to each of {listing(map(quoted, names))}, under those names."
-        raise table.error("The correlation matrix does not fit the tests.", remedy)
-    whole = np.column_stack([table.numbers(header, -1, 1, required=False) for header in headers])
-    matrix = whole[np.ix_(down, across)]  # type: ignore[arg-type]
+    headers, down = _matrix_places(table, names)
+    matrix = np.column_stack([table.numbers(header, -1, 1, required=False) for header in headers])[down]
     matrix = np.where(np.isnan(matrix), matrix.T, matrix)
     np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal(), nan=1))
     for bad, problem, remedy in (
@@ -138,6 +133,27 @@ def read_correlations(source: Any, names: Sequence[str], options: Any = None) ->
     if np.linalg.eigvalsh(matrix).min() < 1e-8:
         raise table.error("No abilities can have these correlations together.", "Check the largest of them.")
     return matrix
+
+
+def _matrix_places(table: Table, names: Sequence[str]) -> tuple[list[str], list[int]]:
+    """Each name's column, and the position of its row."""
+
+    def places(labels: list[str]) -> list[int] | None:
+        found = [position for position in match_names(names, labels) if position is not None]
+        return found if len(found) == len(names) else None
+
+    beside = {header: places(table.cells[header].tolist()) for header in table.columns}
+    side = next((header for header, found in beside.items() if found), None)
+    headers = [header for header in table.columns if header != side]
+    across, down = places(headers), beside[side] if side else None
+    if len(headers) == len(table) and set(headers) <= set(table.unnamed):
+        across = down = down or (list(range(len(names))) if len(table) == len(names) else None)
+    elif len(headers) == len(table):
+        down = down or across
+    if across is None or down is None:
+        remedy = f"Give one row and one column to each of {listing(map(quoted, names))}, under those names."
+        raise table.error("The correlation matrix does not fit the tests.", remedy)
+    return [headers[position] for position in across], down
 
 
 def _read_list(
@@ -180,9 +196,9 @@ def _key(source: Any, items: Sequence[str] | None, options: Any) -> tuple[Table,
     names: list[str] | None = None
     if cells.size == 1 and not table.find(*ITEM):
         keys = list(cells.iloc[0, 0].replace(" ", ""))
-    elif len(table.columns) == 1:
+    elif len(table.columns) == 1 and not table.find(*ITEM):
         keys = cells.iloc[:, 0].tolist()
-    elif header is None and len(table) == 1:
+    elif header is None and len(table) == 1 and (len(table.columns) > 2 or not table.find(*ITEM)):
         row = cells.iloc[0]
         row = row.iloc[1:] if slug(row.iloc[0]) in map(slug, KEY) else row
         keys, names = row.tolist(), None if unnamed else list(row.index)

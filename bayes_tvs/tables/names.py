@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 # Terminal colour codes, control characters and invisible marks, but not the joiners that scripts need.
-INVISIBLE = "\x1b\\[[0-9;]*m|[\\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
+_INVISIBLE = "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
 BLANKS = frozenset({"", ".", "NA", "N/A", "N.A.", "#N/A", "<NA>", "NAN", "NULL"})
 
 
 def clean(cell: str) -> str:
     """A cell without stray spaces or invisible characters, and with its accents composed."""
-    return unicodedata.normalize("NFC", " ".join(re.sub(INVISIBLE, "", cell).split()))
+    return unicodedata.normalize("NFC", " ".join(re.sub(_INVISIBLE, "", cell).split()))
 
 
 def fold(text: str) -> str:

@@ -63,7 +63,7 @@ def read_rates(source: Any, options: ReadOptions | None = None) -> RateTable:
     labels = pd.DataFrame(index=table.rows)
     for names in (_GROUP, _TEST, arms.CUT):
         header = table.find(*names)
-        labels[names[0]] = table.labels(header, required=False) if header else pd.Series(dtype="str")
+        labels[names[0]] = arms.plain_labels(table, header)
     table.note_roles()
     others = {h: table.typed(h) for h in table.columns if h not in table.roles.values()}
     frame = pd.concat([labels, split_cuts(labels["cut"]), numbers], axis="columns")

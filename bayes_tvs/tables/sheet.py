@@ -23,6 +23,7 @@ TOTAL = re.compile(
     re.IGNORECASE,
 )
 _FOOTNOTE = re.compile(r"(notes?|sources?|abbreviations?)\s*[:.]|[*†‡]|# |```", re.IGNORECASE)
+_UNIT = re.compile(r"|-|%|n|count|[(\[]\D{1,20}[)\]]")
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d[.,]? ?(e[-+]?\d+|%)?", re.IGNORECASE)
 
 
@@ -113,6 +114,7 @@ class Sheet:
             for block, following in pairwise(chain(raw, [None])):
                 assert block is not None
                 block = block if keep_empty else self._without_empty_rows(block)
+                block = block if found else self._without_units(block)
                 block = self._without_tail(block) if following is None else block
                 block = self._checked(self._without_repeated_headers(block))
                 if len(block):
@@ -129,6 +131,13 @@ class Sheet:
                 return block
             empty = empty[is_blank(column if len(empty) == len(block) else column.take(empty))]
         return block.take(~np.isin(np.arange(len(block)), empty))
+
+    def _without_units(self, block: Block) -> Block:
+        cells = [clean(cell) for cell in block.record(0)] if len(block) > 1 and self.grid.headers is None else []
+        if not cells or not any(self.headers) or not all(_UNIT.fullmatch(cell) for cell in cells):
+            return block
+        self.notes.append(f"Row {block.rows[0]} holds only units, and was skipped.")
+        return block.take(np.arange(len(block)) > 0)
 
     def _without_repeated_headers(self, block: Block) -> Block:
         """Files joined end to end repeat their header."""

@@ -161,19 +161,13 @@ def _refuse_sum_row(table: Table, frame: pd.DataFrame) -> None:
         raise table.error(problem, "Delete the row; or, if it is a study, move it up.", row=table.rows[-1])
 
 
-def _optional_text(table: Table, header: str | None) -> pd.Series:
-    if header is None:
-        return pd.Series(index=table.rows, dtype="str")
-    return table.labels(header, required=False)
-
-
 def _names(table: Table) -> pd.DataFrame:
     """``study``, ``label``, ``article`` and ``cut``."""
-    cut = _optional_text(table, table.find(*arms.CUT))
+    cut = arms.plain_labels(table, table.find(*arms.CUT))
     header = table.find(*STUDY, "id", "reference") or next(iter(table.unnamed), None)
-    study = _optional_text(table, None) if header is None else table.text(header, required=False)
+    study = arms.plain_labels(table, None) if header is None else table.labels(header, required=False)
     if header is None or table.is_numeric(header):
-        study = _author_and_year(table, study)
+        study = _author_and_year(table, arms.plain_labels(table, header))
     else:
         table.roles["study"] = header
     if cut.notna().all() and study.isna().any() and study.notna().iloc[0]:
@@ -184,7 +178,7 @@ def _names(table: Table) -> pd.DataFrame:
     while label.duplicated().any():
         nth = (label.groupby(label).cumcount() + 1).astype("str")
         label = label.mask(label.duplicated(keep=False), label + " #" + nth)
-    article = _optional_text(table, table.find("article"))
+    article = arms.plain_labels(table, table.find("article"))
     return pd.DataFrame({"study": study, "label": label, "article": article, "cut": cut})
 
 
@@ -195,7 +189,7 @@ def _author_and_year(table: Table, number: pd.Series) -> pd.Series:
     table.roles.pop("author", None), table.roles.pop("year", None)
     if author is None:
         return number
-    name = table.cells[author] + (" " + table.cells[year] if year else "")
+    name = table.labels(author, required=False).fillna("") + " " + arms.plain_labels(table, year).fillna("")
     name = name.str.strip().replace("", None).astype("str")
     if number.notna().all():
         name = name.groupby(number).transform("first")
@@ -299,5 +293,5 @@ def _base_rate_doubt(
         (sd.notna() & low.notna(), "The base rate has both an SD and a range.", "Give one of them."),
     ):
         table.refuse(bad, problem, remedy)
-    source = _optional_text(table, table.find("base_rate_source", "br source")).where(assumed)
+    source = arms.plain_labels(table, table.find("base_rate_source", "br source")).where(assumed)
     return {"base_rate_sd": sd, "base_rate_low": low, "base_rate_high": high, "base_rate_source": source}

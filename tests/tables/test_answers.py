@@ -1,0 +1,145 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayes_tvs.results.errors import InputError
+from bayes_tvs.tables import delimited, formats
+from bayes_tvs.tables.answers import read_answers, stream_answers
+from bayes_tvs.tables.options import AnswerOptions
+
+SCORED = [[0, 1, 1, 0], [1, -1, 0, 1], [0, 0, 1, 1]]
+IDS = ["007", "010", "011"]
+WIDE = "id,q1,q2,q3,q4\n007,0,1,1,0\n010,1,,0,1\n011,0,0,1,1\n"
+LETTERS = "id,q1,q2,q3,q4\n007,B,b,C,A\n010,A,,D,D\n011,C,A,C,D\n"
+KEY = dict(zip(["q1", "q2", "q3", "q4"], "ABCD", strict=True))
+
+
+def read(source, items=None, **options):
+    return read_answers(source, AnswerOptions(**options), items)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        WIDE,
+        WIDE.replace(",,", ",NA,").replace(",1", ",1.0"),
+        WIDE.replace(",1", ",TRUE").replace(",0", ",False"),
+        WIDE.replace("id,", '"",'),
+        WIDE.replace("id,", "Seat,").replace(",", "; "),
+        "Spring sitting\n\n" + WIDE + "\nTotal,1,1,2,2\n",
+        WIDE.split("\n", 1)[1],
+        "Student ID,Flagged,q1,q2,q3,q4,age\n007,1,0,1,1,0,20\n010,0,1,,0,1,31\n011,0,0,0,1,1,22\n",
+        "id,responses\n007,0110\n010,1.01\n011,0011\n",
+        "id,resp\n007,'0110\n010,1 01\n011,0011\n",
+        "007 0110\n010 1.01\n011 0011\n",
+        "id,item,response\n"
+        + "".join(
+            f"{i},q{j},{x}\n" for j in range(4) for i, row in zip(IDS, SCORED, strict=True) if (x := row[j]) >= 0
+        ),
+    ],
+)
+def test_shapes(file, text):
+    answers = read(file(text))
+    assert answers.scored.tolist() == SCORED
+    assert answers.ids.tolist() == IDS
+    assert "1 missing answer: taken as not presented" in answers.notes[-1]
+
+
+@pytest.mark.parametrize("text", [LETTERS, "id,answers\n007,BBCA\n010,A.DD\n011,CACD\n"])
+def test_options_and_a_key(file, text):
+    answers = read(file(text), key=KEY)
+    assert answers.scored.tolist() == SCORED
+    assert answers.items == tuple(KEY) and answers.labels == tuple("ABCD")
+    assert answers.chosen[1].tolist() == [0, -1, 3, 3]
+    assert answers.chosen_as("DCBA")[1].tolist() == [3, -1, 0, 0]
+
+
+def test_a_key_in_the_first_row(file):
+    answers = read(file(LETTERS.replace("007", "KEY,A,B,C,D\n007")))
+    assert (answers.ids.tolist(), answers.scored.tolist()) == (IDS, SCORED)
+
+
+def test_arrays_and_frames():
+    values = np.where(np.array(SCORED) < 0, np.nan, SCORED)
+    assert read(values, list("abcd")).scored.tolist() == SCORED
+    frame = pd.DataFrame(values, index=IDS, columns=list(KEY))
+    for source in (frame, frame.astype("Int8"), frame.astype("boolean"), frame.astype("category")):
+        answers = read(source, ["Q4", "q1", "q2", "q3"])
+        assert answers.ids.tolist() == IDS and answers.scored[:, [1, 2, 3, 0]].tolist() == SCORED
+    assert read(np.array(SCORED, np.int8)).scored.tolist() == SCORED
+    assert len(read(np.array([[1, 0], [np.nan, np.nan]]))) == 2
+    assert read(pd.DataFrame({"id": [20240001234.0], "q1": 1, "q2": 0})).ids[0] == "20240001234"
+
+
+def test_patterns_with_counts(file):
+    for text in ("pattern,freq\n0110,12\n0011,1\n", "q1,q2,q3,q4,count\n0,1,1,0,12\n0,0,1,1,1\n"):
+        answers = read(file(text))
+        assert (answers.scored.tolist(), answers.counts.tolist()) == (SCORED[::2], [12, 1])
+
+
+def test_each_option_changes_the_reading(file):
+    path = file("seat,who,pre,post,bonus\n1,x,1,9,0\n2,y,0,1,1\n")
+    answers = read(path, id="Who", keep=["seat", "bonus"], missing=9)
+    assert (answers.ids.tolist(), answers.items) == (["x", "y"], ("pre", "post"))
+    assert (answers.scored.tolist(), answers.kept["bonus"].tolist()) == ([[1, -1], [0, 1]], ["0", "1"])
+    assert read(path, answer_columns="p*", missing=9, omits="wrong").scored.tolist() == [[1, 0], [0, 1]]
+
+
+def test_items_that_the_file_lacks_are_never_wrong(file):
+    answers = read(file(WIDE), [*KEY, "q5"], omits="wrong")
+    assert answers.scored[1].tolist() == [1, 0, 0, 1, -1]
+    assert "1 missing answer: scored as wrong" in answers.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (WIDE.replace(",,", ",9,"), {}, "row 3, column 'q2': '9'.*--missing 9"),
+        (LETTERS, {}, "--key"),
+        (LETTERS.replace(",,", ",*,"), {"key": KEY}, r"row 3, column 'q2'.*--missing \*"),
+        (LETTERS, {"key": KEY, "missing": "D"}, "both a key and a missing code"),
+        (WIDE, {"key": KEY, "omits": "wrong"}, "same symbols"),
+        (WIDE + WIDE, {"key": [1, 2, 3, 4], "omits": "wrong"}, "already scored"),
+        (WIDE.replace("q2", "q1"), {}, "Two columns are called 'q1'"),
+        (WIDE, {"id": "person"}, "'person'"),
+        (WIDE, {"items": ["q1", "q2", "q3", "q44"]}, "lack 'q44', and have 'q4'"),
+        ("id,responses\na,1110\nb,110\nc,1001\n", {}, "row 3.*leading zeros"),
+        ("id,item,answer\na,q1,1\na,q2,1\na,q1,0\n", {}, "row 2.*again in row 4"),
+        ("id,item,answer\na,q1,1\na,q2,7\n", {}, "column 'q2'"),
+        ("id,responses\na,\nb,\n", {}, "no answers"),
+    ],
+)
+def test_refusals(file, text, options, message):
+    with pytest.raises(InputError, match=message):
+        read(file(text), **options)
+
+
+@pytest.mark.parametrize("name", ["big.csv", "big.parquet", "parts"])
+def test_chunks_add_up_to_the_file(tmp_path, monkeypatch, name):
+    for module in (delimited, formats):
+        monkeypatch.setattr(module, "BLOCK_CELLS", 500)
+    cells = np.random.default_rng(1).choice(["B", "C", "D", "E", ""], (900, 4))
+    cells[-1, 0] = "A"
+    frame = pd.DataFrame(cells, columns=list(KEY)).assign(id=[f'x, "{i}"' for i in range(900)])
+    path, options = tmp_path / name, AnswerOptions(key=list("BCDE"))
+    if name == "parts":
+        path.mkdir()
+        for i in range(12):
+            frame[75 * i : 75 * (i + 1)].to_parquet(path / f"part-{i}.parquet")
+    else:
+        (frame.to_csv if name.endswith("csv") else frame.to_parquet)(path, index=False)
+    chunks, whole = list(stream_answers(path, options)), read_answers(path, options)
+    assert len(chunks) > 5 and chunks[0].share_read < chunks[-1].share_read == 1
+    assert whole.ids.tolist() == frame["id"].tolist()
+    np.testing.assert_array_equal(np.array([*whole.labels, ""])[whole.chosen], cells)
+    np.testing.assert_array_equal(whole.scored, np.where(cells == "", -1, cells == np.array(list("BCDE"))))
+    assert f"{(cells == '').sum()} missing answers" in chunks[-1].notes[-1]
+
+
+def test_keyed_options_give_the_published_scores(shared):
+    folder = shared / "data/responses"
+    for name, options in (("sat12", {"missing": 8}), ("credential", {})):
+        keyed = read(folder / f"{name}_options.csv", key=folder / f"{name}_key.csv", omits="wrong", **options)
+        scored = read(folder / f"{name}_scored.csv")
+        assert keyed.items == scored.items
+        np.testing.assert_array_equal(keyed.scored, scored.scored)
