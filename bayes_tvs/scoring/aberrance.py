@@ -79,10 +79,11 @@ class Aberrance:
     k: Any
     _: KW_ONLY
     compromised: Any = None
-    secure: tuple[str, ...] = ()
+    secure: Any = ()
     weights: Any = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "secure", tuple(map(str, np.atleast_1d(self.secure))))
         try:
             parse_counts(self.k)
         except ValueError as error:
@@ -91,7 +92,7 @@ class Aberrance:
     def as_options(self) -> dict[str, Any]:
         """The options of `score` and `evaluate` that say the same."""
         given = {name: value for name, value in vars(self).items() if name != "k" and value is not None}
-        if not len(self.secure):
+        if not self.secure:
             del given["secure"]
         return {self.option: self.k, **given}
 
@@ -108,7 +109,8 @@ class Aberrance:
                 "No answer could be spurious: in every test k is 0 or every item is secure.",
                 "Raise k, or give some item a weight above 0.",
             )
-        text = f"{describe_counts(parse_counts(self.k))} {self.noun}"
+        how_many = describe_counts(parse_counts(self.k))
+        text = f"{how_many} {self.noun.replace('answers', 'answer') if how_many == '1' else self.noun}"
         if len(bank.tests) > 1 and None in parse_counts(self.k):
             text += " in each test"
         if eligible.sum() < bank.n_items:
@@ -138,7 +140,7 @@ class Aberrance:
             weights = bank.weights.astype(float)
         if self.compromised is not None:
             weights *= _by_item(self.compromised, bank, options, unlisted=0.0)
-        weights[bank.places([self.secure] if isinstance(self.secure, str) else self.secure)] = 0
+        weights[bank.places(self.secure)] = 0
         if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
             raise InputError(f"The weight of {listing(np.array(bank.items)[bad])} is not a number from 0 up.")
         return weights
@@ -206,22 +208,19 @@ def _by_item(source: Any, bank: ItemBank, options: Any, *, unlisted: float) -> F
     """A number for each item, from a file, a mapping, names (which get 1) or numbers in the bank's order."""
     if isinstance(source, str | Path | pd.DataFrame):
         return read_compromised(source, bank.items, options, unlisted=unlisted).to_numpy(dtype=float, copy=True)
-    if (
-        isinstance(source, pd.Series)
-        and pd.api.types.is_numeric_dtype(source)
-        and not isinstance(source.index, pd.RangeIndex)
-    ):
+    if isinstance(source, pd.Series) and pd.api.types.is_string_dtype(source.index):
         source = source.to_dict()
     if not isinstance(source, Mapping):
-        source = list(source)
-        if not all(isinstance(name, str) for name in source):
-            if len(source) != bank.n_items:
-                raise InputError(
-                    f"There are {len(source)} item weights for {bank.n_items} items.",
-                    "Give one for each item, or name the items.",
-                )
-            return np.array(source, dtype=float)
-        source = dict.fromkeys(source, 1.0)
+        source = list(source) if np.iterable(source) else [source]
+        if all(isinstance(name, str) for name in source):
+            source = dict.fromkeys(source, 1.0)
+        elif len(source) == bank.n_items:
+            source = dict(zip(bank.items, source, strict=True))
+        else:
+            raise InputError(
+                f"There are {bank.n_items} items, and {count(len(source), 'weight')}.",
+                "Give one for each item, or name the items.",
+            )
     values = np.full(bank.n_items, unlisted)
-    values[bank.places([str(name) for name in source])] = list(source.values())
+    values[bank.places([str(name) for name in source])] = pd.to_numeric(list(source.values()), errors="coerce")
     return values

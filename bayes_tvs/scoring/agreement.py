@@ -14,6 +14,7 @@ FEWEST_EXAMINEES = 30
 NORMAL_METRIC = 1.702
 
 _PART_ITEMS = 100
+_ROUNDING = 1e-6
 _Z = np.linspace(-6, 6, 97)
 _MEANS, _SDS = (x.ravel() for x in np.meshgrid(np.linspace(-3, 3, 25), np.geomspace(0.4, 2.5, 7)))
 _PRIORS = np.exp(-(((_Z[:, None] - _MEANS) / _SDS) ** 2) / 2)
@@ -101,6 +102,7 @@ def _key(bank: ItemBank, correct: Integers, expected: Floats) -> Check:
     centred = (expected - predicted) * seen
     shortfall = -(centred * (right - expected)).sum(axis=0)
     falling = ((centred * right).sum(axis=0) < 0) & (shortfall > 5 * np.sqrt((centred**2 * variance).sum(axis=0)))
+    falling &= shortfall > _ROUNDING * n
     odd = np.flatnonzero(misplaced | falling)
     if not len(odd):
         return Check("Key", "ok", "Every item is answered about as its curve predicts.")

@@ -1,7 +1,7 @@
 """The ways of writing k, the number of spurious answers, and ranges such as 20-24."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -40,13 +40,19 @@ def parse_span(value: Any) -> tuple[float, float]:
     if isinstance(value, str):
         found = re.fullmatch(r"\s*(\d*\.?\d+)\s*(?:(?:-|–|to)\s*(\d*\.?\d+)\s*)?", value)
         value = (found[1], found[2] or found[1]) if found else ()
-    ends = [value, value] if isinstance(value, Real) else list(value)
-    if len(ends) != 2 or not 0 <= float(ends[0]) <= float(ends[1]):
+    ends = list(value) if isinstance(value, Iterable) else [value, value]
+    if (
+        len(ends) != 2
+        or not all(isinstance(end, Real | str) for end in ends)
+        or not 0 <= float(ends[0]) <= float(ends[1])
+    ):
         raise ValueError("write a range from low to high, such as 20-24")
     return float(ends[0]), float(ends[1])
 
 
 def _holds_probabilities(k: Mapping[Any, Any]) -> bool:
+    if len(k) > 1 and all(isinstance(test, str) and isinstance(value, Integral) for test, value in k.items()):
+        return False
     # TOML and JSON turn the numbers into text.
     return all(isinstance(key, Integral) or str(key).isdecimal() for key in k)
 

@@ -134,7 +134,7 @@ class EvaluateJob:
             assumptions=scoring.assumptions,
             methods=(
                 f"{sizes[0]:,} normal examinees and {sizes[1]:,} with {scoring.hypothesis.text} were simulated"
-                f"{' within ' + within.text if within else ''}, from {self.setting.bank!r}. {scoring.population} "
+                f"{', all with ' + within.text if within else ''}, from {self.setting.bank!r}. {scoring.population} "
                 f"Each was scored with the optimal appropriateness index ({CITATION}), lz, lz* and F2. Intervals carry "
                 f"the simulation's error{'' if weights[0] is None else ' and the uncertainty of the items'}."
             ),
@@ -175,6 +175,12 @@ def prepare(source: None, options: EvaluateOptions) -> EvaluateJob:
     setting = Setting.of(options)
     if len(setting.bank.tests) > 1 and ONE_TEST in setting.bank.tests:
         raise InputError(f"A test is called '{ONE_TEST}', which stands for the whole battery.", "Rename it.")
+    if options.local is not None and options.local_cut is None:
+        if len(options.cut) != 1:
+            raise InputError("A count of flags belongs to one cut.", "Name the cut it was counted at with --cut.")
+        options = options.model_copy(update={"local_cut": str(options.cut[0])})
+    elif options.local_cut is not None:
+        options = EvaluateOptions(**{**dict(options), "cut": (*options.cut, options.local_cut)})
     check_size(max(options.n_normal, options.n_aberrant), setting.bank)
     return EvaluateJob(setting, options)
 

@@ -155,9 +155,9 @@ def _fit(
             for term in range(_TERMS):
                 sums[term] += weight * window[node * _TERMS + term]
         misfit, variance, covariance, information = sums[0], sums[1], sums[2], sums[3]
-        informative = information > 0
+        informative = 0 < place < steps or logs[_BEFORE] != logs[_BEFORE + steps]
         theta[examinee] = BOUND * (2 * place / steps - 1) if informative else np.nan
-        corrected = variance - covariance**2 / information if informative else variance
+        corrected = variance - covariance**2 / information if information > 0 else variance
         # Where all items are alike the answers cannot misfit, and both sums are rounding error.
         varies = variance > 1e-9 * sums[5]
         counted = varies and corrected > 1e-5 * variance and (0 < place < steps or not informative)

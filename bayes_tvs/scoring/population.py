@@ -111,10 +111,6 @@ def _correlations(bank: ItemBank, rho: Any, options: Any) -> Floats:
         return _regular(bank.correlations)
     if isinstance(rho, Real):
         matrix = np.where(np.eye(n, dtype=bool), 1.0, float(rho))
-    elif isinstance(rho, np.ndarray | list | tuple):
-        matrix = np.asarray(rho, dtype=float)
-        if matrix.shape != (n, n) or not np.allclose(matrix, matrix.T) or not np.allclose(matrix.diagonal(), 1):
-            raise InputError(f"'rho' must be a symmetric {n} by {n} matrix with ones on its diagonal.")
     else:
         matrix = read_correlations(rho, bank.tests, options)
     if np.linalg.eigvalsh(matrix)[0] < _LEAST_EIGENVALUE - 1e-12:

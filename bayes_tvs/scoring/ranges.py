@@ -20,6 +20,7 @@ from bayes_tvs.scoring.sheets import simulate_group
 _MOST_RECURSION_CELLS = 500_000_000
 _SIMULATED_CELLS = 200_000_000
 _MOST_SIMULATED = 1_000_000
+_BATCHES = 5
 _TIE = 1e-9
 
 
@@ -37,9 +38,9 @@ def score_distribution(bank: ItemBank, population: Population, hypothesis: Hypot
     bank, population = bank.central(), population.central()
     grid = Grid.of(bank, population)
     if len(bank.tests) > 2 or bank.n_items**2 * hypothesis.k_prior.shape[1] * len(grid.z) > _MOST_RECURSION_CELLS:
-        n = min(_SIMULATED_CELLS // bank.n_items, _MOST_SIMULATED)
-        answers = simulate_group(bank, population, n, np.random.default_rng(SEED), hypothesis)
-        return number_right(bank, answers), np.full(n, 1 / n)
+        rng, n = np.random.default_rng(SEED), min(_SIMULATED_CELLS // bank.n_items, _MOST_SIMULATED) // _BATCHES
+        scores = [number_right(bank, simulate_group(bank, population, n, rng, hypothesis)) for _ in range(_BATCHES)]
+        return np.concatenate(scores), np.full(n * _BATCHES, 1 / (n * _BATCHES))
     by_node = [_scores_by_node(bank, hypothesis, test, theta) for test, theta in enumerate(grid.theta)]
     integrator = Integrator(grid.z, grid.log_step, population.correlation(0))
     if len(by_node) == 1:
@@ -93,9 +94,9 @@ class ScoreRange:
         scores, chances = score_distribution(bank, population, Hypothesis.none(bank))
         weights = 1 / np.sqrt(chances @ (scores - chances @ scores) ** 2)
         ends = np.quantile(scores @ weights, np.divide(percentiles, 100), weights=chances, method="inverted_cdf")
-        text = "percentiles {:g} to {:g}".format(*percentiles)
+        text = "scores in percentiles {:g} to {:g}".format(*percentiles)
         if len(weights) == 1:
-            text += " (scores {:.0f} to {:.0f})".format(*ends / weights)
+            text += " ({:.0f} to {:.0f})".format(*ends / weights)
         return cls(bank, weights, ends[0], ends[1], text)
 
     def _holds(self, scores: Integers) -> NDArray[np.bool_]:

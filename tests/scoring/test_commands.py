@@ -79,6 +79,10 @@ def test_a_missing_or_unknown_item_or_answer_is_named(sheets, change, message):
         ({"high": 5, "rho": 1}, "impossible"),
         ({"high": 5, "rho": 0.7, "secure": "V99"}, "V99"),
         ({"high": 5, "rho": 0.7, "weights": {"V1": -1}}, "V1"),
+        ({"high": 5, "rho": 0.7, "weights": {"V2": "x"}}, "V2"),
+        ({"high": 5, "rho": 0.7, "weights": 3}, "104 items, and 1 weight"),
+        ({"high": 5, "rho": [[1, 0.2], [0.3, 1]]}, "above and below"),
+        ({"high": 5, "rho": 0.7, "percentiles": [None, 3]}, "low to high"),
         ({"high": 5, "rho": 0.7, "stale_key": {"V1": "A"}}, "--key"),
         ({"high": 5, "rho": 0.7, "score_range": "0-3"}, "Next to no"),
         ({"high": 5, "rho": 0.7, "percentiles": "24-20"}, "low to high"),
@@ -114,6 +118,7 @@ def test_each_option_changes_the_ratio(sheets, scores, options):
 
 def test_the_ways_of_writing_k_and_weights_agree():
     assert parse_counts("V=1-2,Q=1:0.5,2:0.5") == parse_counts({"V": range(1, 3), "Q": {"1": 0.5, 2: 0.5}})
+    assert parse_counts({"1": 1, "2": 0}) == parse_counts("1=1,2=0")
     listed = pd.DataFrame({"item": ["q2"], "weight": [3]})
     for weights in ({"q2": 3}, listed, [1, 3, 1, 1, 1, 1, 1, 1]):
         assert tvs.SpuriouslyHigh(1, weights=weights).hypothesis(SHORT).weights.tolist() == [1, 3, 1, 1, 1, 1, 1, 1]
@@ -198,6 +203,11 @@ def test_a_wrong_metric_key_or_population_is_pointed_at(sheets):
     able = tvs.simulate(BATTERY, rho=0.7, n=500, density=stats.norm(1.2, 0.6)).answers
     assert verdicts(check(able, items)) == {"Metric": "ok", "Key": "ok", "Abilities": "caution"}
     assert verdicts(check(able, items, density=stats.norm(1.2, 0.6)))["Abilities"] == "ok"
+
+
+def test_flat_items_are_not_taken_for_miskeyed_ones():
+    flat = logistic_bank([30], slope=0, guessing=0)
+    assert verdicts(tvs.score(tvs.simulate(flat, n=200).answers, flat, low=5))["Key"] == "ok"
 
 
 def test_real_data_raise_no_false_alarm(shared):

@@ -17,7 +17,7 @@ SIZES = {"n_normal": 20_000, "n_aberrant": 10_000}
 
 @pytest.fixture(scope="module")
 def evaluation():
-    return tvs.evaluate(BATTERY, tvs.SpuriouslyHigh(10), rho=0.7, cut=2, wanted_ppp=0.5, **SIZES)
+    return tvs.evaluate(BATTERY, tvs.SpuriouslyHigh(10), rho=0.7, cut=2, wanted_ppp=0.5, local="200/5000", **SIZES)
 
 
 def exact_rates(bank, scorer_bank, aberrance, cuts):
@@ -79,8 +79,8 @@ def test_every_tool_works_on_a_saved_evaluation(evaluation, tmp_path):
         assert (accuracy.fpr.median, accuracy.tpr.median) == pytest.approx((0.05, row["rate"]), abs=0.002)
     at_two = back.accuracy().sel(cut=2)
     assert tvs.case(tmp_path, result="positive", base_rate=0.05, cut=2).probability == at_two.probability(0.05)
-    positives = round(5000 * at_two.ppl(0.2).median)
-    assert at_two.base_rate(positives=positives, n=5000).median == pytest.approx(0.2, abs=0.02)
+    local = back.estimates.set_index("name").loc["local_base_rate", "median"]
+    assert at_two.ppl(local).median == pytest.approx(200 / 5000, abs=0.001)
     assert back.tables["cut_choice"]["chosen"].sum() == 1
 
 
