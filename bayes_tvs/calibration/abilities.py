@@ -16,7 +16,7 @@ def ability_summaries(fit: ItemFit, draws: Floats, ci_prob: float) -> Floats:
     chosen = draws[np.linspace(0, len(draws), min(wanted, len(draws)), endpoint=False).astype(int)]
     chosen = chosen - chosen.mean(axis=0) + draws.mean(axis=0)
     shifts, spreads = (values[:, 0] for values in fit.population(chosen))
-    theta = shifts.mean() + spreads.mean() * np.linspace(*density.nodes[[0, -1]], 2 * len(density.nodes))
+    theta = shifts.mean() + spreads.mean() * np.linspace(density.nodes[0], density.nodes[-1], 2 * len(density.nodes))
     grids = [(theta - shift) / spread for shift, spread in zip(shifts, spreads, strict=True)]
     tables = [density.evaluate(x, nodes).table for x, nodes in zip(chosen, grids, strict=True)]
     tail, pieces = (1 - ci_prob) / 2, []

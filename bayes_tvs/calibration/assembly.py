@@ -20,9 +20,16 @@ from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.calibration.options import CalibrateOptions
 from bayes_tvs.calibration.pointwise import kept_draws
 from bayes_tvs.calibration.residuals import observed_proportions
-from bayes_tvs.calibration.review import FLAGS, comparison_check, dimension_check, item_checks, item_review
+from bayes_tvs.calibration.review import (
+    FLAGS,
+    comparison_check,
+    dimension_check,
+    item_checks,
+    item_review,
+    scale_checks,
+)
 from bayes_tvs.calibration.variables import joined_curves
-from bayes_tvs.irt.bank import ONE_TEST, ItemBank
+from bayes_tvs.irt.bank import ItemBank
 from bayes_tvs.results.posterior import ESTIMATE_COLUMNS, Posterior, interval
 from bayes_tvs.results.records import Check
 
@@ -44,7 +51,7 @@ class Assembly:
 
     def fields(self, other_groups: dict[str, Any], checks: Sequence[Check]) -> dict[str, Any]:
         """The fields of the result that come from the draws."""
-        review, dimension_checks = self._review()
+        review, test_checks = self._review()
         abilities, reliability = self._abilities()
         tables = {
             "items": self._items(review),
@@ -52,7 +59,7 @@ class Assembly:
             "abilities": abilities,
             "proportions": self._proportions(),
         }
-        checks = [*checks, *dimension_checks, *item_checks(review), *self.exam.checks]
+        checks = [*checks, *test_checks, *item_checks(review), *self.exam.checks]
         if not self.options.fast if self.options.compare is None else self.options.compare:
             tables["comparison"] = compare_models(self.fits)
             checks.append(comparison_check(tables["comparison"], self.options.model))
@@ -66,12 +73,8 @@ class Assembly:
 
     @cached_property
     def _tests(self) -> list[tuple[str | None, np.ndarray, ItemFit, Floats]]:
-        names = [None] if list(self.exam.tests) == [ONE_TEST] else list(self.exam.tests)
+        names = [self.exam.item_tests[places[0]] for places in self.exam.tests.values()]
         return list(zip(names, self.exam.tests.values(), self.fits, self.draws, strict=True))
-
-    @cached_property
-    def _item_tests(self) -> np.ndarray:
-        return self.exam.join([np.full(len(places), name, object) for name, places, _, _ in self._tests])
 
     @cached_property
     def _posterior(self) -> xr.Dataset:
@@ -92,13 +95,7 @@ class Assembly:
             known["correlations"] = np.concatenate(self._posterior["correlation"].to_numpy())[kept]
         if "ability_mean" in self.posterior:
             known["ability_mean"], known["ability_sd"] = self._whole_population()
-        if self.fits[0].design.key is not None:
-            known["labels"] = [exam.answers.labels[:n] for n in curves.counts]
-        if self._item_tests[0] is not None:
-            known["item_tests"] = self._item_tests
-        bank = ItemBank(items=exam.answers.items, curves=curves, options=exam.options, **known)
-        counted = np.asarray(self.fits[0].design.weights) > 0
-        return bank.with_sample(exam.answers.scored[exam.first[counted]])
+        return exam.bank(curves, **known)
 
     def _whole_population(self) -> tuple[Floats, Floats]:
         design = self.fits[0].design
@@ -124,6 +121,7 @@ class Assembly:
         for name, places, fit, x in self._tests:
             dimensions = second_dimension(fit, x.mean(axis=0), self.rng)
             checks.append(dimension_check(dimensions, self.exam.items[places], name))
+            checks += scale_checks(fit, x.mean(axis=0), name)
             pieces.append({**item_review(self.exam, places, fit, x), "second_dimension": dimensions.loadings})
             if self.options.fast:
                 risks = laplace_risks(fit, x, self.rng)
@@ -131,7 +129,7 @@ class Assembly:
         columns = {name: self.exam.join([piece[name] for piece in pieces]) for name in pieces[0]}
         raised = [np.where(columns[flag], flag, "") for flag in FLAGS if flag in columns]
         flags = [", ".join(filter(None, row)) or None for row in zip(*raised, strict=True)]
-        return pd.DataFrame({"item": self.exam.items, "test": self._item_tests, **columns, "flags": flags}), checks
+        return pd.DataFrame({"item": self.exam.items, "test": self.exam.item_tests, **columns, "flags": flags}), checks
 
     def _items(self, review: pd.DataFrame) -> pd.DataFrame:
         n = len(review)
@@ -146,18 +144,20 @@ class Assembly:
                 known = lower == upper
                 for end, figures in {"sd": draws.std(axis=1, ddof=1), "lower": lower, "upper": upper}.items():
                     spreads[f"{name}_{end}"] = np.where(known, np.nan, figures)
-        options = pd.array(np.where(self.exam.options > 0, self.exam.options, None), dtype="Int64")
-        front = {"item": self.exam.items, "test": self._item_tests, "options": options}
+        options = pd.array([n or None for n in self.exam.options], dtype="Int64")
+        front = {"item": self.exam.items, "test": self.exam.item_tests, "options": options}
         return pd.DataFrame({**front, **medians, **spreads, "flags": review["flags"]})
 
     def _guessing(self) -> Floats:
         if "c" in self.posterior:
             return self.posterior["c"].to_numpy().reshape(-1, len(self.exam.items)).T
         # Only anchors can have a lower asymptote here.
-        return np.repeat(self.exam.join([getattr(fit.curves(), "c")[0] for fit in self.fits])[:, None], 2, axis=1)  # noqa: B009
+        at_mode: Any = joined_curves(self.exam, self.fits, [fit.laplace.mode for fit in self.fits])
+        return np.repeat(at_mode.c.T, 2, axis=1)
 
     def _abilities(self) -> tuple[pd.DataFrame, list[float]]:
-        answers, columns, reliability = self.exam.answers, {}, []
+        answers, reliability = self.exam.answers, []
+        columns: dict[str, Floats] = {}
         for name, _, fit, x in self._tests:
             summaries = ability_summaries(fit, x, self.options.ci_prob)
             stem = "theta" if len(self.fits) == 1 else f"theta_{name}"
@@ -171,7 +171,7 @@ class Assembly:
         if answers.counts is not None:
             table.insert(1, "count", answers.counts)
         kept = answers.kept.reset_index(drop=True)
-        return table.join(kept, rsuffix="_kept") if kept.size else table, reliability
+        return table.assign(**{f"{name}_kept" if name in table else name: kept[name] for name in kept}), reliability
 
     def _proportions(self) -> pd.DataFrame:
         pieces = []

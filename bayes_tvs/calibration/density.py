@@ -86,7 +86,7 @@ class ItemDensity:
                 gradient += np.bincount(slots.ravel(), by_column.ravel(), self.size)
             return gradient
 
-        return Evaluated(table, sum(own.log_prior.sum() for own in found), pullback)
+        return Evaluated(table, np.sum([own.log_prior.sum() for own in found]), pullback)
 
     def __call__(self, x: Floats) -> tuple[float, Floats]:
         with np.errstate(all="ignore"):  # a wild step overflows, and is then refused below

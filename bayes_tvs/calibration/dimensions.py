@@ -12,7 +12,7 @@ from bayes_tvs.calibration.fitting import Design, ItemFit, fit_items
 from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.calibration.patterns import Patterns, components
 
-_FEWEST_IN_A_SET = 3
+_FEWEST_IN_A_SET, _FEWEST_TO_HALVE = 3, 60
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Dimensions:
 def second_dimension(fit: ItemFit, x: Floats, rng: np.random.Generator) -> Dimensions:
     """Look for items whose answers go together more than one ability explains."""
     strength, loadings = _leading(_associations(fit, x, fit.density.patterns))
-    if strength <= 1:
+    weights = fit.density.patterns.weights
+    if strength <= 1 or weights.sum() < _FEWEST_TO_HALVE:
         return Dimensions(strength, loadings)
     # Sets that are chosen and judged on the same examinees look further apart than they are.
-    weights = fit.density.patterns.weights
     half = rng.binomial(weights.astype(int), 0.5)
     _, signs = _leading(_associations(fit, x, fit.density.patterns.weighted(half)))
     sets = [np.flatnonzero(signs > 0), np.flatnonzero(signs <= 0)]

@@ -1,7 +1,7 @@
 """Answer sheets, tests, groups and anchors, read and checked, as one design for each test."""
 
-from dataclasses import dataclass, replace
-from itertools import combinations
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,23 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayes_tvs.calibration.fitting import MOST_PARAMETERS, OMITTED, Design
-from bayes_tvs.calibration.forms import MOST_GROUPS, find_forms
+from bayes_tvs.calibration.forms import MOST_GROUPS, find_forms, unlinked_groups
+from bayes_tvs.calibration.item_facts import anchored_designs, find_tests, option_counts
 from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.calibration.options import CalibrateOptions
 from bayes_tvs.calibration.patterns import distinct
-from bayes_tvs.irt.bank import ONE_TEST, USUAL_OPTIONS
-from bayes_tvs.irt.curves import LogisticCurves
-from bayes_tvs.irt.sources import read_bank
+from bayes_tvs.irt.bank import ONE_TEST, USUAL_OPTIONS, ItemBank
+from bayes_tvs.irt.curves import LogisticCurves, SplineCurves
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.records import Check
-from bayes_tvs.results.text import count, listing
+from bayes_tvs.results.text import count
 from bayes_tvs.tables.answers import Answers, read_answers
-from bayes_tvs.tables.item_lists import read_tests
-from bayes_tvs.tables.names import match_names
-
-FEWEST_ITEMS = 3
-# With this many wrong answers, a last option that nobody chose was not on offer.
-_ENOUGH_WRONG = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +58,23 @@ class Exam:
         """How many examinees there are, counting each pattern as often as it occurred."""
         return int(np.sum(np.asarray(self.designs[0].weights)))
 
+    @cached_property
+    def item_tests(self) -> NDArray[Any]:
+        """Each item's test, or None where no tests were named."""
+        names = [None] if list(self.tests) == [ONE_TEST] else list(self.tests)
+        return self.join(
+            [np.full(len(own), name, object) for name, own in zip(names, self.tests.values(), strict=True)]
+        )
+
+    def bank(self, curves: LogisticCurves | SplineCurves, **known: Any) -> ItemBank:
+        """These items with the given curves, and a record of who was in the sample. ``known`` are further fields."""
+        if self.designs[0].key is not None:
+            known["labels"] = [self.answers.labels[:n] for n in curves.counts]
+        if self.item_tests[0] is not None:
+            known["item_tests"] = self.item_tests
+        bank = ItemBank(items=self.answers.items, curves=curves, options=self.options, **known)
+        return bank.with_sample(self.answers.scored[self.first[np.asarray(self.designs[0].weights) > 0]])
+
     def join(self, by_test: list[NDArray[Any]], axis: int = 0) -> NDArray[Any]:
         """Arrays over each test's items as one, in the file's order."""
         return np.concatenate(by_test, axis).take(np.argsort(np.concatenate(list(self.tests.values()))), axis)
@@ -76,8 +87,8 @@ def read_exam(source: Any, options: CalibrateOptions) -> Exam:
     answers = source if isinstance(source, Answers) else read_answers(source, options.model_copy(update={"keep": keep}))
     notes, checks = list(answers.notes), []
     weights = np.ones(len(answers)) if answers.counts is None else answers.counts.astype(float)
-    tests = _tests(answers, options, weights)
-    offered = _option_counts(answers, options, weights, notes)
+    tests = find_tests(answers, options, weights)
+    offered = option_counts(answers, options, weights, notes)
 
     names: list[str] = []
     group = None
@@ -109,7 +120,7 @@ def read_exam(source: Any, options: CalibrateOptions) -> Exam:
         for places in tests.values()
     ]
     if options.anchors is not None:
-        designs = _anchored(designs, tests, answers, options, notes)
+        designs = anchored_designs(designs, tests, answers, options, notes)
     for design in designs:
         if design.n_parameters > MOST_PARAMETERS:
             raise InputError(
@@ -118,70 +129,10 @@ def read_exam(source: Any, options: CalibrateOptions) -> Exam:
                 "Choose a simpler model, or split the items with --tests.",
                 file=answers.file,
             )
+    checks += unlinked_groups(designs)
     if empty := int(weights[(answers.scored < 0).all(axis=1)].sum()):
         notes.append(f"{count(empty, 'examinee')} gave no answers; they add nothing and get no ability.")
     return Exam(answers, first, position, tests, designs, offered, names, tuple(notes), tuple(checks))
-
-
-def _tests(answers: Answers, options: CalibrateOptions, weights: Floats) -> dict[str, NDArray[np.intp]]:
-    names = np.full(len(answers.items), ONE_TEST, dtype=object)
-    if options.tests is not None:
-        names = read_tests(options.tests, answers.items, options).to_numpy()
-    tests = {str(name): np.flatnonzero(names == name) for name in dict.fromkeys(names)}
-    took = {}
-    for name, places in tests.items():
-        called = f"Test '{name}'" if len(tests) > 1 else "The test"
-        if len(places) < FEWEST_ITEMS:
-            raise InputError(
-                f"{called} has {count(len(places), 'item')}, too few to tell items from abilities.",
-                f"Give at least {FEWEST_ITEMS} items.",
-                file=answers.file,
-            )
-        scored = answers.scored.take(places, axis=1)[weights > 0]
-        if not ((scored == 1).any(axis=0) & (scored == 0).any(axis=0)).any():
-            raise InputError(
-                f"{called} has no item that one examinee got right and another wrong.",
-                "Check the key and the missing codes, and give more examinees.",
-                file=answers.file,
-            )
-        took[name] = (scored >= 0).any(axis=1)
-    for one, other in combinations(tests, 2):
-        if not (took[one] & took[other]).any():
-            raise InputError(
-                f"Nobody took both test '{one}' and test '{other}', so their correlation is unknown.",
-                "Calibrate them separately.",
-                file=answers.file,
-            )
-    return tests
-
-
-def _option_counts(answers: Answers, options: CalibrateOptions, weights: Floats, notes: list[str]) -> NDArray[np.intp]:
-    offered = np.full(len(answers.items), options.n_options or 0)
-    if answers.chosen is None or answers.key is None:
-        if options.model == "3pl" and options.guessing is None and not offered.all():
-            notes.append(f"The prior on guessing takes {USUAL_OPTIONS} options an item; --n-options changes that.")
-        return offered
-    used = np.maximum(np.maximum(answers.chosen.max(axis=0), answers.key) + 1, 2)
-    if (over := np.flatnonzero((offered > 0) & (offered < used))).size:
-        raise InputError(
-            f"The item is said to have {offered[over[0]]} options, but its answers or key go up to "
-            f"'{answers.labels[used[over[0]] - 1]}', the last of {listing(answers.labels[: used[over[0]]], 12)}.",
-            "Correct the number of options, or declare that code as missing.",
-            file=answers.file,
-            column=answers.items[over[0]],
-        )
-    wrong = np.einsum("e,ei->i", weights, (answers.scored == 0) & (answers.chosen >= 0))
-    short = (offered == 0) & (used < len(answers.labels)) & (wrong >= _ENOUGH_WRONG)
-    if short.any():
-        notes.append(
-            f"Nobody chose the last option of {listing(np.array(answers.items)[short])}, so each is taken to end "
-            "at the last option that was chosen."
-        )
-    offered = np.where(offered > 0, offered, np.where(short, used, max(len(answers.labels), 2)))
-    if options.model == "curves" and offered.max() > len(answers.labels):
-        notes.append(f"Only the options {listing(answers.labels, 12)} appear in the files, so only they have curves.")
-        return np.minimum(offered, len(answers.labels))
-    return offered
 
 
 def _group_column(answers: Answers, name: str) -> NDArray[Any]:
@@ -208,37 +159,3 @@ def _ranked(labels: NDArray[Any], weights: Floats) -> tuple[list[str], NDArray[n
     codes, names = pd.factorize(labels)
     order = np.argsort(-np.bincount(codes, weights), kind="stable")
     return ([str(name) for name in names[order]], np.argsort(order)[codes]) if len(names) > 1 else ([], None)
-
-
-def _anchored(
-    designs: list[Design],
-    tests: dict[str, NDArray[np.intp]],
-    answers: Answers,
-    options: CalibrateOptions,
-    notes: list[str],
-) -> list[Design]:
-    bank = read_bank(options.anchors, options).central()
-    if not isinstance(bank.curves, LogisticCurves):
-        raise InputError("The anchors are nonparametric curves.", "Give anchors from a logistic model.")
-    found = np.array([-1 if place is None else place for place in match_names(answers.items, bank.items)])
-    found[(answers.scored < 0).all(axis=0)] = -1
-    if (found < 0).all():
-        raise InputError(
-            f"None of the anchors ({listing(bank.items)}) is among the answered items ({listing(answers.items)}).",
-            "Items are matched by name.",
-            file=answers.file,
-        )
-    if unused := [name for place, name in enumerate(bank.items) if place not in found]:
-        notes.append(f"The anchors {listing(unused)} were not answered here and are left out.")
-    anchored = []
-    for design, (name, places) in zip(designs, tests.items(), strict=True):
-        held = np.flatnonzero(found[places] >= 0)
-        if not held.size:
-            notes.append(f"Test '{name}' has no anchors, so its abilities are standard normal.")
-            anchored.append(design)
-            continue
-        fixed = bank.curves.take(slice(None), found[places[held]])
-        if options.model == "1pl" and not (fixed.a.min() > 0 and np.allclose(fixed.a, fixed.a.mean(), rtol=1e-3)):
-            raise InputError("The 1PL needs anchors with one positive slope.", "Choose the 2PL or the 3PL.")
-        anchored.append(replace(design, anchors=(held, fixed)))
-    return anchored

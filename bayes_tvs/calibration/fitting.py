@@ -115,7 +115,7 @@ class Design:
             else:
                 parts.append((logistic.OneParameter if self.model == "1pl" else logistic.TwoParameter)(free, priors))
             if self.anchors is not None:
-                held = logistic.OneParameterAnchors if self.model == "1pl" else logistic.Anchors
+                held = logistic.OneParameterAnchors if self.model == "1pl" and free.size else logistic.Anchors
                 parts.append(held(self.anchors[0], priors, self.anchors[1]))
         if self.n_groups > 1:
             parts.append(Groups(self.n_items + np.arange(self.n_groups - 1)))
@@ -127,7 +127,7 @@ class Design:
         if self.model == "curves":
             key, counts = self.spline_layout
             # The last two places serve the codes -2 and -1.
-            places = np.column_stack([key_first(key, counts.max()), counts, np.full(self.n_items, -1)])
+            places = np.column_stack([key_first(key, int(counts.max())), counts, np.full(self.n_items, -1)])
             columns = places.astype(np.int8)[np.arange(self.n_items), self.choices]
             width = int(counts.max()) + bool((self.choices == OMITTED).any())
         if self.groups is not None:
@@ -213,11 +213,23 @@ def fit_items(design: Design, start: Floats | None = None) -> ItemFit:
 def _solve(density: ItemDensity, design: Design, start: Floats) -> tuple[ItemDensity, Laplace]:
     density = _refined(density, design, start)
     while True:
-        start = find_mode(density, start)
+        start = _upright(density, design, find_mode(density, start))
         finer = _refined(density, design, start)
         if finer is density:
             return density, approximate(density, start)
         density = finer
+
+
+def _upright(density: ItemDensity, design: Design, x: Floats) -> Floats:
+    """Reversing ability fits the answers just as well; the prior favours the way whose slopes add up above 0."""
+    if design.model not in ("2pl", "3pl") or design.anchors is not None:
+        return x
+    if next(part.natural(u).curves.a.sum() for part, u in density.split(x, logistic.Logistic)) >= 0:
+        return x
+    mirrored = x.copy()
+    for slots in density.slots:  # an item's first parameter has the slope's sign, and a group's is its mean
+        mirrored[slots[:, 0]] *= -1
+    return find_mode(density, mirrored)
 
 
 def _refined(density: ItemDensity, design: Design, x: Floats) -> ItemDensity:

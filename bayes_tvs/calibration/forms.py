@@ -1,5 +1,6 @@
 """Which examinees took which form, and whether the forms' groups can differ in ability."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
+from bayes_tvs.calibration.fitting import Design
 from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.calibration.patterns import distinct
 from bayes_tvs.results.records import Check
@@ -46,7 +48,7 @@ def find_forms(scored: NDArray[np.int8], weights: Floats) -> Forms:
         return Forms(None)
     form = np.argmin([(answered[first] != mask).sum(axis=1) for mask in masks], axis=0)[position]
     found = f"The answers fall into {len(masks)} forms"
-    if connected_components(np.array(masks) @ np.array(masks).T, directed=False)[0] > 1:
+    if not _linked(masks):
         text = (
             f"{found}, and some share no items with the rest. All are taken to come from one population; if the "
             "forms were not handed out at random, items on different forms are not on one scale."
@@ -63,6 +65,28 @@ def find_forms(scored: NDArray[np.int8], weights: Floats) -> Forms:
         "answers decided who got which form, give --group none."
     )
     return Forms(form, Check("forms", "caution", text))
+
+
+def unlinked_groups(designs: Sequence[Design]) -> list[Check]:
+    """An alert if, in some test, no chain of common items or anchors ties each group to the first."""
+    for design in designs:
+        if design.groups is None:
+            continue
+        masks = [(design.choices[design.groups == group] != -1).any(axis=0) for group in range(design.n_groups)]
+        masks = [masks[0], *(mask for mask in masks[1:] if mask.any())]
+        if design.anchors is not None:
+            masks.append(np.isin(np.arange(design.n_items), design.anchors[0]))
+        if not _linked(masks):
+            text = (
+                "Some groups share no items with the largest, so only the priors put their items on its scale. Add "
+                "common items or anchors; or, if the groups are alike, give --group none."
+            )
+            return [Check("linking", "alert", text)]
+    return []
+
+
+def _linked(masks: list[NDArray[np.bool_]]) -> bool:
+    return bool(connected_components(np.array(masks) @ np.array(masks).T, directed=False)[0] == 1)
 
 
 def _apart(

@@ -62,7 +62,7 @@ class Funnels:
         slope, share = slots[chosen, 0], slots[chosen, 2]
         factors = np.linalg.cholesky([np.cov(draws[:, pair].T) for pair in zip(share, slope, strict=True)])
         root = np.stack([factors[:, 0, 0], factors[:, 1, 0], factors[:, 1, 1]])
-        coefficients = [_survey(fit, part, k, root[0, n], root[2, n]) for n, k in enumerate(chosen)]
+        coefficients = [_survey(fit, part, int(k), root[0, n], root[2, n]) for n, k in enumerate(chosen)]
         return cls(slope, share, fit.laplace.mode[np.stack([share, slope])], root, np.stack(coefficients, axis=1))
 
     def _scores(self, y: Floats) -> tuple[Floats, Floats]:
@@ -138,4 +138,5 @@ def _item_log_likelihood(fit: ItemFit, item: int, tables: Floats) -> Floats:
 
 def _spread(centre: float, width: float, low: float, high: float, n: int = _GRID) -> Floats:
     """Points from ``low`` to ``high`` that are closest within ``width`` of ``centre``."""
-    return centre + width * np.sinh(np.linspace(*np.arcsinh((np.array([low, high]) - centre) / width), n))
+    first, last = np.arcsinh((np.array([low, high]) - centre) / width)
+    return centre + width * np.sinh(np.linspace(first, last, n))

@@ -6,11 +6,13 @@ each new row, the two earlier rows that it adds, and ``leaves`` lists the few ro
 Running the same additions backwards gives the gradient.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-type Floats = NDArray[np.floating]
+type Floats = NDArray[Any]  # single or double precision
 type Rows = NDArray[np.uint32]
 
 # Infinities and NaN keep their meaning; only the order of sums is left to the compiler.

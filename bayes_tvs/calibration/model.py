@@ -1,6 +1,7 @@
 """The calibration model: cheap to build, printable, and fitted with `fit`."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from bayes_tvs.calibration.assembly import Assembly
 from bayes_tvs.calibration.exam import Exam, read_exam
-from bayes_tvs.calibration.fitting import ItemFit, fit_items
+from bayes_tvs.calibration.fitting import Design, ItemFit, fit_items
 from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.calibration.options import CalibrateOptions
 from bayes_tvs.calibration.priors import LOG_SPREAD_SD, SHIFT_SD
 from bayes_tvs.calibration.result import MODEL_NAMES, Calibration
+from bayes_tvs.calibration.scale import balanced
 from bayes_tvs.calibration.variables import named_draws
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.progress import progress
@@ -27,6 +29,10 @@ if TYPE_CHECKING:
 
 # Draws times parameters; at eight bytes each and a few copies, this is some gigabytes.
 _MOST_VALUES = 100_000_000
+_SCALED = (
+    "With so few examinees for so many items, the default slope prior would have stretched the ability scale, so "
+    "it was scaled to the slopes found. --no-adapt-prior keeps it as it is."
+)
 
 
 class CalibrationModel:
@@ -52,10 +58,12 @@ class CalibrationModel:
                 "Lower --draws.",
             )
 
-    @property
-    def priors(self) -> dict[str, str]:
-        """Each prior, in words."""
-        priors = self.options.described(self.options.model)
+    def _priors(self, designs: Sequence[Design]) -> dict[str, str]:
+        by_test = [design.priors.described(design.model) for design in designs]
+        priors = {}
+        for name, first in by_test[0].items():
+            each = [f"{own[name]} in {test}" for test, own in zip(self.exam.tests, by_test, strict=True)]
+            priors[name] = first if all(own[name] == first for own in by_test) else listing(each, len(each))
         if self.exam.groups or self.options.anchors is not None:
             priors |= {"ability mean": f"Normal(0, {SHIFT_SD:g})", "log ability SD": f"Normal(0, {LOG_SPREAD_SD:g})"}
         return priors | ({"correlation": "Uniform(-1, 1)"} if len(self.exam.tests) > 1 else {})
@@ -64,7 +72,9 @@ class CalibrationModel:
         exam = self.exam
         tests = f" in the tests {listing(exam.tests)}" if len(exam.tests) > 1 else ""
         size = f"{count(len(exam.items), 'item')}{tests}, from {count(exam.n_examinees, 'examinee')}"
-        priors = [f"  {name} ~ {prior}" for name, prior in self.priors.items()]
+        priors = [f"  {name} ~ {prior}" for name, prior in self._priors(exam.designs).items()]
+        if self.options.adapts and self.options.model != "1pl":
+            priors.append("The slope prior is scaled if it would stretch the ability scale.")
         found = [check.text for check in exam.checks]
         return "\n".join([f"{MODEL_NAMES[self.options.model]} for {size}.", *exam.notes, *found, "Priors:", *priors])
 
@@ -72,7 +82,8 @@ class CalibrationModel:
     def fits(self) -> list[ItemFit]:
         """Each test's density and Laplace fit."""
         with progress("Finding the mode"):
-            return [fit_items(design) for design in self.exam.designs]
+            fits = [fit_items(design) for design in self.exam.designs]
+            return [balanced(fit) for fit in fits] if self.options.adapts else fits
 
     def pymc_model(self, own_priors: "pm.Model | None" = None) -> "pm.Model":
         """The items as a PyMC model, to extend and pass to `fit`.
@@ -95,14 +106,16 @@ class CalibrationModel:
         with progress("Checking the items"):
             assembly = Assembly(self.exam, self.options, self.fits, found.draws, found.posterior, rng)
             fields = assembly.fields(found.groups, [found.check])
+        priors = self._priors([fit.design for fit in self.fits])
+        scaled = any(fit.design.priors.slope_sd != self.options.slope_sd for fit in self.fits)
         return Calibration(
             **fields,
             details={"model": self.options.model, "examinees": self.exam.n_examinees, "groups": self.exam.groups},
-            notes=self.exam.notes,
+            notes=(*self.exam.notes, *[_SCALED] * scaled),
             assumptions=self._assumptions(),
-            methods=self._methods(len(found.draws[0])),
+            methods=self._methods(len(found.draws[0]), priors),
             diagnostics=found.diagnostics,
-            provenance=Provenance.of(self.options, inputs=[self.source], priors=self.priors),
+            provenance=Provenance.of(self.options, inputs=[self.source], priors=priors),
         )
 
     def _approximate(self, rng: np.random.Generator) -> "_Draws":
@@ -154,14 +167,14 @@ class CalibrationModel:
             sentences.append("Every curve is smooth, and that of the right answer never falls.")
         return tuple(sentences)
 
-    def _methods(self, draws: int) -> str:
+    def _methods(self, draws: int, priors: dict[str, str]) -> str:
         options, nodes = self.options, max(len(fit.density.nodes) for fit in self.fits)
         how = "a Laplace approximation" if options.fast else f"{options.chains} chains of the No-U-Turn sampler"
-        priors = "; ".join(f"{name} ~ {prior}" for name, prior in self.priors.items())
+        listed = "; ".join(f"{name} ~ {prior}" for name, prior in priors.items())
         return (
             f"{MODEL_NAMES[options.model]} of {count(len(self.exam.items), 'item')} were estimated from "
             f"{count(self.exam.n_examinees, 'examinee')} with bayes_tvs. Ability was integrated out on {nodes} "
-            f"nodes, and {draws:,} posterior draws came from {how}. The priors were: {priors}."
+            f"nodes, and {draws:,} posterior draws came from {how}. The priors were: {listed}."
         )
 
 

@@ -33,8 +33,17 @@ class CalibrateOptions(AnswerOptions, ItemOptions, ItemPriors, SamplerOptions):
     compare: bool | None = Field(
         None, description="Compare the four models by cross-validation. Done by default, unless fast."
     )
+    adapt_prior: bool = Field(
+        True, description="Scale the default slope prior where examinees are too few to outweigh it."
+    )
     # The sampler starts from the Laplace fit, so it has little to learn.
     tune: int = Field(200, ge=20, le=MOST_DRAWS, description="Warm-up draws in each chain.")
+
+    @property
+    def adapts(self) -> bool:
+        """Whether the slope prior may be scaled. One that the user chose never is."""
+        default = ItemPriors()
+        return self.adapt_prior and (self.slope_mean, self.slope_sd) == (default.slope_mean, default.slope_sd)
 
     @field_validator("model", mode="before")
     @classmethod

@@ -76,7 +76,8 @@ def components(posterior: Floats, nodes: Floats) -> Iterator[Floats]:
     the first few terms hold nearly all of it.
     """
     theta = nodes.astype(np.float32)
-    earlier, current, norm = np.float32(0), np.ones_like(posterior), np.float32(0)
+    current = np.ones_like(posterior)
+    earlier = norm = np.zeros_like(posterior[:, :1])
     weighted = posterior
     for _ in range(len(nodes) - 1):
         centre = (weighted * current) @ theta

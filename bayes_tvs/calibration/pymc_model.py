@@ -26,8 +26,8 @@ class MarginalLikelihood(Op):
     def __init__(self, density: ItemDensity) -> None:
         self.density = density
 
-    def make_node(self, x: Any) -> Apply:
-        return Apply(self, [pt.as_tensor_variable(x)], [pt.dscalar(), pt.dvector()])
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, [pt.as_tensor_variable(inputs[0])], [pt.dscalar(), pt.dvector()])
 
     def perform(self, node: Apply, inputs: Sequence[Any], output_storage: list[list[Any]]) -> None:
         with np.errstate(all="ignore"):  # the sampler takes NaN for a divergence
@@ -46,14 +46,15 @@ def build(exam: Exam, fits: Sequence[ItemFit], model: pm.Model) -> pm.Model:
     model.add_coord("parameter", range(sum(fit.density.size for fit in fits)))
     with model:
         positions = []
-        for test, (places, fit) in enumerate(zip(exam.tests.values(), fits, strict=True)):
+        for test, fit in enumerate(fits):
             x = pt.zeros(fit.density.size)
             for part, slots in zip(fit.density.parts, fit.density.slots, strict=True):
-                for k, values in enumerate(_free_parameters(exam, part, test, places)):
+                for k, values in enumerate(_free_parameters(exam, fits, part, test)):
                     x = x[slots[0, k] if k in part.shared else slots[:, k]].set(values)
             positions.append(x)
         pm.Deterministic("position", pt.concatenate(positions), dims="parameter")
-        pm.Potential("answers", sum(MarginalLikelihood(f.density)(x)[0] for f, x in zip(fits, positions, strict=True)))
+        terms = [MarginalLikelihood(f.density).make_node(x).outputs[0] for f, x in zip(fits, positions, strict=True)]
+        pm.Potential("answers", pt.add(*terms))
     return model
 
 
@@ -67,7 +68,7 @@ def sampler(model: pm.Model) -> Sampler:
         return Sampler.compile(model, adaptation="low_rank")
 
 
-def _normal(name: str, mean: Any, sd: float, dims: str | tuple[str, ...], **bounds: float) -> Any:
+def _normal(name: str, mean: Any, sd: Any, dims: str | tuple[str, ...], **bounds: float) -> Any:
     """The researcher's own variable of this name, or else the default."""
     model = pm.modelcontext(None)
     if name in model.named_vars:
@@ -75,9 +76,9 @@ def _normal(name: str, mean: Any, sd: float, dims: str | tuple[str, ...], **boun
     return (pm.TruncatedNormal if bounds else pm.Normal)(name, mu=mean, sigma=sd, dims=dims, **bounds)
 
 
-def _free_parameters(exam: Exam, part: Part, test: int, places: np.ndarray) -> list[Any]:
+def _free_parameters(exam: Exam, fits: Sequence[ItemFit], part: Part, test: int) -> list[Any]:
     """The part's free parameters, one entry for each, from the natural ones that carry the priors."""
-    model, priors = pm.modelcontext(None), exam.designs[0].priors
+    model, priors, places = pm.modelcontext(None), fits[test].design.priors, list(exam.tests.values())[test]
     if isinstance(part, Groups):
         model.add_coord("other_group", exam.groups[1:])
         scales = {"group_mean": SHIFT_SD, "group_log_sd": LOG_SPREAD_SD}
@@ -92,7 +93,9 @@ def _free_parameters(exam: Exam, part: Part, test: int, places: np.ndarray) -> l
     elif isinstance(part, logistic.Anchors):
         first = _normal("anchor_log_sd", 0, LOG_SPREAD_SD, "test")[test]
     else:
-        first = pt.arcsinh(_normal("slope", priors.slope_mean, priors.slope_sd, "item")[items] / logistic.OGIVE)
+        each = [np.tile([f.design.priors.slope_mean, f.design.priors.slope_sd], (f.design.n_items, 1)) for f in fits]
+        mean, sd = exam.join(each).T
+        first = pt.arcsinh(_normal("slope", mean, sd, "item")[items] / logistic.OGIVE)
     if isinstance(part, logistic.Anchors):
         return [first, _normal("anchor_mean", 0, SHIFT_SD, "test")[test]]
     d = _normal("intercept", priors.intercept_mean, priors.intercept_sd, "item")[items]

@@ -9,8 +9,9 @@ from bayes_tvs.calibration.fitting import ItemFit
 from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.calibration.logistic import TwoParameter
 from bayes_tvs.calibration.residuals import curve_gaps, residuals
+from bayes_tvs.calibration.scale import stretch
 from bayes_tvs.results.records import Check, Verdict
-from bayes_tvs.results.text import count, listing
+from bayes_tvs.results.text import count, listing, percent
 
 # A logistic item of middling difficulty has this much information at a slope of 0.25.
 LITTLE_INFORMATION = 0.015
@@ -18,6 +19,7 @@ LITTLE_INFORMATION = 0.015
 NOTABLE_GAP = 0.03
 FEW_ANSWERS = 100
 _SURE = 2.5
+_NOTABLE_STRETCH = 0.08
 _ONE_ABILITY, _TWO_ABILITIES = 0.9, 0.8
 
 FLAGS = {
@@ -57,7 +59,7 @@ def item_review(exam: Exam, places: np.ndarray, fit: ItemFit, draws: Floats) -> 
         "answered": answered.astype(int),
         "proportion_right": right / np.where(answered > 0, answered, np.nan),
         "rest_correlation": of_key,
-        "rival": np.where(raw & (of_rival > -2), np.array(answers.labels if raw else ["", ""], object)[rival], None),
+        "rival": np.array([*answers.labels, None])[np.where(raw & (of_rival > -2), rival, -1)],
         "rival_correlation": np.where(raw & (of_rival > -2), of_rival, np.nan),
         "information": information,
         "curve_gap": gaps,
@@ -103,6 +105,19 @@ def item_checks(review: pd.DataFrame) -> list[Check]:
         text = f"A typical item has only {count(typical, 'answer')}, so the priors shape these estimates."
         checks.append(Check("sample size", "caution", text))
     return checks
+
+
+def scale_checks(fit: ItemFit, x: Floats, test: str | None) -> list[Check]:
+    """A caution where the slopes' priors, added up over many items, outweigh the examinees in setting the scale."""
+    excess = stretch(fit, x)
+    if abs(excess) < max(_NOTABLE_STRETCH, np.sqrt(2 / fit.density.patterns.weights.sum())):
+        return []
+    text = (
+        f"The priors stretch the scale{f' of test {test}' if test else ''}: the slopes are about "
+        f"{percent(abs(excess))} too {'high' if excess > 0 else 'low'} for these examinees. Set --slope-mean and "
+        "--slope-sd to what such items usually have."
+    )
+    return [Check("scale", "caution", text)]
 
 
 def dimension_check(found: Dimensions, names: np.ndarray, test: str | None) -> Check:

@@ -31,7 +31,7 @@ def joined_curves(exam: Exam, fits: Sequence[ItemFit], draws: Sequence[Floats]) 
 
 
 def named_draws(exam: Exam, fits: Sequence[ItemFit], draws: Sequence[Floats], chains: int) -> xr.Dataset:
-    """``a``, ``d`` and ``c``, or the curves' ``weight`` and ``p_right``; and any ``ability_mean`` and ``ability_sd``."""
+    """``a``, ``d`` and ``c``, or the curves' ``weight`` and ``p_right``; and any abilities' mean and SD."""
     arrays: dict[str, tuple[tuple[str, ...], Floats]] = {}
     coords: dict[str, Any] = {"item": list(exam.answers.items)}
     model = fits[0].design.model

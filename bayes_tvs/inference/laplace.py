@@ -108,7 +108,7 @@ class Laplace:
         Among hundreds of parameters, small skews add up: the mode can sit several SDs from the bulk along a
         direction that they share. Gradients at mirrored points measure this, as their linear parts cancel.
         """
-        steps = self.displace(rng.choice([-1.0, 1.0], (_PROBES, len(self.mode)))) - self.mode
+        steps = self.displace(np.sign(rng.standard_normal((_PROBES, len(self.mode))))) - self.mode
         gradients = [density(self.mode + step)[1] for step in _PROBE_SIZE * np.concatenate([steps, -steps])]
         excess = (np.mean(gradients, axis=0) - density(self.mode)[1]) / _PROBE_SIZE**2
         limit = _MOST_SHIFT * np.sqrt(np.mean(steps**2, axis=0))

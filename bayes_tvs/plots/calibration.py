@@ -54,8 +54,10 @@ def plot_items(result: Calibration, items: Sequence[str] | None = None, ax: Axes
     median, lower, upper = (at(curves, column).reshape(len(names), -1, 2) for column in ("median", "lower", "upper"))
     square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     ax.add_collection(PolyCollection(corner(names)[:, None] + square, facecolors="#f4f4f4", linewidths=0))
-    ax.add_collection(PolyCollection(np.hstack([lower, upper[:, ::-1]]), facecolors=BLUE, alpha=0.3, linewidths=0))
-    ax.add_collection(LineCollection(median, colors=BLUE, linewidths=1.1))
+    ax.add_collection(
+        PolyCollection(list(np.hstack([lower, upper[:, ::-1]])), facecolors=BLUE, alpha=0.3, linewidths=0)
+    )
+    ax.add_collection(LineCollection(list(median), colors=BLUE, linewidths=1.1))
     ax.plot(*at(points[points["ability"].between(low, high)], "proportion").T, "o", color=INK, markersize=1.8)
     for name, (x, y) in zip(names, corner(names), strict=True):
         label = plain(name, 14) + " *" * (name in flagged)
