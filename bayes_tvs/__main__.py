@@ -2,6 +2,6 @@
 
 import sys
 
-from bayes_tvs.cli.main import main
+from bayes_tvs.cli.main import console
 
-sys.exit(main())
+sys.exit(console())

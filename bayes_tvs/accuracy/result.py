@@ -100,6 +100,10 @@ class AccuracyResult(Result):
 
     def answer(self) -> list[str]:
         """What a result means for one person, then the rates behind it."""
+        return list(self._sentences_about_accuracy)
+
+    @cached_property
+    def _sentences_about_accuracy(self) -> list[str]:
         curves = list(self.featured().curves())
         if len(curves) == 1:
             labels, curve = curves[0]

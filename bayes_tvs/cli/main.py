@@ -1,5 +1,6 @@
 """The ``bayes-tvs`` command and its exit codes."""
 
+import gc
 import json
 import os
 import sys
@@ -20,6 +21,15 @@ _OTHERS = {
     "check": "Check a spec or a data file, and say how it is read, without fitting.",
     "init": "Write a commented spec for a data file.",
 }
+
+
+def console() -> int:
+    """The installed command: `main` in a process of its own."""
+    # Importing makes a great many objects that live to the end; searching them for garbage costs up to a second.
+    gc.set_threshold(200_000)
+    code = main()
+    gc.freeze()
+    return code
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -64,7 +64,7 @@ def write_data(result: "Result", folder: Path) -> None:
     for name, frame in result.tables.items():
         path = folder / result.table_file(name)
         if path.suffix == ".parquet":
-            frame.to_parquet(path, index=False)
+            frame.to_parquet(path, index=False, use_dictionary=False)
         else:
             write_csv(frame, path)
     if result.idata is not None:

@@ -65,7 +65,7 @@ def as_text(frame: "pd.DataFrame") -> "pd.DataFrame":
             write = "{:.10g}".format if name != "cut" else "{:.6g}".format
         else:
             write = _cell
-        shown.isetitem(position, column.astype(object).map(write, na_action="ignore").fillna("").astype(object))
+        shown.isetitem(position, column.astype(object).map(write, na_action="ignore").astype(object).fillna(""))
     return shown
 
 
