@@ -18,7 +18,8 @@ MOST_GROUPS = 40
 MOST_TERMS = 40
 # A formula is data from a spec, but formulaic would run any Python in it.
 FUNCTIONS = ("C", "I", "log", "log2", "log10", "exp", "center", "scale", "poly")
-_SYNTAX = (ast.Expression, ast.Name, ast.Load, ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.USub)
+_SYNTAX = (ast.Expression, ast.Name, ast.Load, ast.Constant, ast.BinOp, ast.UnaryOp, ast.USub)
+_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
 
 
 @dataclass(frozen=True)
@@ -198,8 +199,17 @@ def _parse(text: str) -> Any:
 
 
 def _harmless(node: ast.AST) -> bool:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
+        return isinstance(node.right, ast.Constant) and _small(node.right) and not isinstance(node.left, ast.BinOp)
     if isinstance(node, ast.Call):
+        if getattr(node.func, "id", "") == "poly" and not all(map(_small, node.args[1:])):
+            return False
         return isinstance(node.func, ast.Name) and node.func.id in FUNCTIONS
     if isinstance(node, ast.Constant):
         return isinstance(node.value, int | float)
-    return isinstance(node, _SYNTAX)
+    return isinstance(node, _SYNTAX + _OPERATORS)
+
+
+def _small(node: ast.AST) -> bool:
+    """Whether a power or a degree is a plain number that takes no time to apply."""
+    return isinstance(node, ast.Constant) and isinstance(node.value, int | float) and node.value <= 5

@@ -42,8 +42,7 @@ def build(problem: Problem, effect_scale: Callable[[str], Any]) -> pm.Model:
         data = {name: pm.Data(name, values) for name, values in _data(rows).items()}
         a, b = zip(priors.fpr, priors.tpr, strict=True)
         order = {"transform": pm.distributions.transforms.ordered} if problem.ordered else {}
-        start = np.tile([0.2, 0.8], (len(design.baselines), 1))
-        typical = pm.Beta("typical", np.array(a), np.array(b), dims=("baseline", "rate"), initval=start, **order)
+        typical = pm.Beta("typical", np.array(a), np.array(b), dims=("baseline", "rate"), **order)
         parts = [pm.Deterministic("intercept", pm.math.logit(typical), dims=("baseline", "rate"))]
         if design.terms:
             parts.append(pm.Normal("slope", 0, priors.slope_sd, dims=("term", "rate")))
@@ -145,7 +144,8 @@ class GraphEngine:
     """Samples a model from `build`, whatever was added to it. Refits reuse its compiled code."""
 
     def __init__(self, model: pm.Model) -> None:
-        self.sampler = Sampler.compile(model)
+        start = np.tile([0.2, 0.8], (len(model.coords["baseline"]), 1))
+        self.sampler = Sampler.compile(model, initial_points={"typical": start})
 
     def sample(self, options: SamplerOptions, reported: Reported) -> Sampled:
         """The fit, checked and retried."""

@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from bayes_tvs.pooling import bias, suitability, wording
 from bayes_tvs.pooling.design import Design
 from bayes_tvs.pooling.options import PoolOptions
@@ -98,4 +100,4 @@ def read(source: Any, options: PoolOptions) -> StudyTable:
 
 def digestible(source: Any) -> Any:
     """The input in a form that `Provenance` can digest."""
-    return source.frame.join(source.covariates, rsuffix="_") if isinstance(source, StudyTable) else source
+    return pd.concat([source.frame, source.covariates], axis="columns") if isinstance(source, StudyTable) else source

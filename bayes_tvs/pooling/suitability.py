@@ -89,9 +89,7 @@ def before_fitting(studies: StudyTable, problem: Problem) -> Iterator[Check]:
             )
             yield Check("Accuracy and base rate", "caution", text)
         if not seen.min() <= value <= seen.max():
-            text = (
-                f"No study has {name} as {'low' if value < seen.min() else 'high'} as {value:g}: this is extrapolation."
-            )
+            text = f"The studies have {name} from {seen.min():.3g} to {seen.max():.3g}; at {value:g} this extrapolates."
             yield Check("Extrapolation", "caution", text)
     if problem.ordered:
         text = "The base rates are too vague to show which rate is the higher, so TPR was held above FPR."

@@ -101,8 +101,8 @@ def methods(problem: Problem, options: PoolOptions, found: Diagnostics, shape: t
     said.append(f"The priors were: {stated}.")
     said.append(
         f"We drew {shape[0]} chains of {shape[1]:,} with the No-U-Turn sampler (nutpie {version('nutpie')}, through "
-        f"bayes_tvs {version('bayes-tvs')}); the largest R-hat was {number(found.max_rhat) or 'undefined'} and the least "
-        f"effective sample size {found.min_ess or 0:,.0f}, with {count(found.divergences or 0, 'divergence')}. "
+        f"bayes_tvs {version('bayes-tvs')}); the largest R-hat was {number(found.max_rhat) or 'undefined'} and the "
+        f"least effective sample size {found.min_ess or 0:,.0f}, with {count(found.divergences or 0, 'divergence')}. "
         f"We report posterior medians and {percent(options.ci_prob)} equal-tailed credible intervals."
     )
     return " ".join(said)

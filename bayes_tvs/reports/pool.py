@@ -55,9 +55,10 @@ def _findings(fit: PoolFit) -> list[str | Table]:
     }
     caption = (
         f"Sensitivity and specificity are the typical setting's. Missed cases and false alarms are those expected "
-        f"among 1,000 people at a base rate of {percent(fit.base_rate)}, over all settings. "
-        f"{count(fit.details['excluded_rows'], 'row was', 'rows were')} left out."
+        f"among 1,000 people at a base rate of {percent(fit.base_rate)}, over all settings."
     )
+    if excluded := fit.details["excluded_rows"]:
+        caption += f" {count(excluded, 'row was', 'rows were')} left out."
     return [Table(caption, pd.DataFrame(shown).dropna(axis="columns", how="all"))]
 
 

@@ -1,0 +1,92 @@
+"""Pooling against its baselines, in CPU seconds measured side by side.
+
+python -m benchmarks.pooling_speed [--repeats 3]
+
+The baselines and the real 2x2 tables are read from ../shared; the JAGS one needs Debian's r-cran-rjags.
+"""
+
+import argparse
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from bayes_tvs.pooling import fitting
+from bayes_tvs.pooling.model import PoolingModel
+from benchmarks.pooling_tables import World, table_layout
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+TOMM = ROOT / "models" / "data" / "tomm.csv"
+
+
+def cpu_seconds(*command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def pool_command(table, folder, *more):
+    return cpu_seconds(Path(sys.executable).with_name("bayes-tvs"), "pool", table, "--out", folder / "out", *more)
+
+
+def show(name, ours, theirs, target):
+    print(f"{name:52} {ours:9,.2f} {theirs:9,.2f} {ours / theirs:6.2f}  {target}", flush=True)
+
+
+def whole_command(folder, repeats):
+    """Each repeat has its own seed, because a seed decides whether the sampler needs a second run."""
+    baseline = sys.executable, SHARED / "baselines" / "pymc_pool.py"
+    pool_command(TOMM, folder), cpu_seconds(*baseline)
+    pairs = [(pool_command(TOMM, folder, "--seed", 2009 + i), cpu_seconds(*baseline)) for i in range(repeats)]
+    show("TOMM, whole warm command / pymc_pool.py, s", *np.median(pairs, axis=0), "at most 1")
+
+
+def effective_draws(name, repeats):
+    table = SHARED / "data" / "studies" / f"{name}.csv"
+    jags = "Rscript", SHARED / "baselines" / "jags_pool.R", table
+    found = [fitting.sample(PoolingModel(table, seed=seed))[1].diagnostics for seed in range(repeats + 1)][1:]
+    theirs = median(float(subprocess.check_output(jags)) for _ in range(repeats))
+    ours = median(each.min_ess / each.sampling_cpu_seconds for each in found)
+    show(f"{name}, least ESS per CPU second / jags_pool.R", ours, theirs, "at least 2")
+
+
+def checks_and_growth(folder):
+    tables, rng = {"TOMM": TOMM}, np.random.default_rng(8)
+    for studies in (50, 500):
+        tables[f"{studies} tables"] = path = folder / f"{studies}.csv"
+        World(0.15, 0.8, 0.9, 0.9, 0.5).table(rng, table_layout(rng, studies)).to_csv(path, index=False)
+    seconds = {name: pool_command(table, folder) for name, table in tables.items()}
+    for name, table in tables.items():
+        show(
+            f"{name}, with checks / without, s",
+            seconds[name],
+            pool_command(table, folder, "--no-checks"),
+            "at most 1.5",
+        )
+    show("500 tables / 50 tables, s", seconds["500 tables"], seconds["50 tables"], "at most 10")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--repeats", type=int, default=3)
+    repeats = parser.parse_args().repeats
+    print(f"{'':52} {'ours':>9} {'other':>9} {'ratio':>6}  target")
+    with tempfile.TemporaryDirectory() as folder:
+        if (SHARED / "baselines").is_dir():
+            whole_command(Path(folder), repeats)
+            for name in ("auditc", "dementia") if shutil.which("Rscript") else ():
+                effective_draws(name, repeats)
+        if not (SHARED / "baselines").is_dir() or not shutil.which("Rscript"):
+            print("Some baselines were skipped: they need ../shared and Rscript.")
+        checks_and_growth(Path(folder))
+
+
+if __name__ == "__main__":
+    main()

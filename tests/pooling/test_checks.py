@@ -1,0 +1,105 @@
+"""The checks point at planted faults, and agree with refitting and with ArviZ."""
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+from scipy import stats
+from scipy.special import expit, logit
+
+from bayes_tvs.datasets.tomm import tomm
+from bayes_tvs.pooling.api import pool
+from bayes_tvs.pooling.model import PoolingModel
+from bayes_tvs.reports.html import report
+from benchmarks.pooling_tables import World
+
+
+def finding(fit, name):
+    return next(check for check in fit.checks if check.name == name)
+
+
+@pytest.fixture(scope="module")
+def planted(tables):
+    odd = pd.DataFrame([{"study": "Planted", "tp": 20, "fn": 80, "fp": 120, "tn": 80}])
+    return pd.concat([tables, odd], ignore_index=True)
+
+
+def test_clean_tables_raise_no_flag(tables_fit):
+    assert not tables_fit.studies[["misfit", "influential"]].any(axis=None)
+    assert finding(tables_fit, "Overall fit").verdict == "ok" and not tables_fit.findings("alert")
+
+
+def test_a_planted_outlier_is_pointed_at_and_refitted(planted, tables_fit):
+    fit = pool(planted)
+    assert fit.studies.query("misfit")["study"].tolist() == ["Planted"]
+    assert "Planted" in finding(fit, "Rows that do not fit").text
+    row, without = fit.studies.iloc[-1], tables_fit.accuracy("typical")
+    assert row["refitted"] and row["influential"]
+    assert row["tpr_without"] == pytest.approx(without.tpr.median, abs=0.2 * without.tpr.sd)
+
+
+def test_importance_sampling_agrees_with_leaving_a_row_out(tables, tables_fit):
+    row = tables_fit.studies.query("not refitted").nlargest(1, "shift").iloc[0]
+    without = pool(tables.drop(index=row.name), checks=False).accuracy()
+    for rate in ("fpr", "tpr"):
+        exact = getattr(without.sel(setting="typical"), rate)
+        assert row[f"{rate}_without"] == pytest.approx(exact.median, abs=0.12 * exact.sd)
+    assert row["person_without"] == pytest.approx(without.probability(0.1), abs=0.004)
+
+
+def test_a_planted_wrong_base_rate_is_pointed_at():
+    layout = pd.DataFrame({"n": 150, "base_rate": [0, 0, 0, 0, 1, 1, 1, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.65]})
+    table = World(0.08, 0.85, 0.3, 0.3, base_rate_sd=0.3).table(np.random.default_rng(0), layout)
+    table.loc[13, "base_rate"] = 0.15
+    fit = pool(table)
+    assert fit.studies.query("suspect_base_rate").index.tolist() == [13]
+    assert "Row 14 (assumed 15%" in finding(fit, "Assumed base rates").text
+
+
+def test_common_rates_on_the_tomm_are_rejected():
+    fit = pool(tomm(), common=True)
+    assert "without --common" in fit.findings("alert")[0]
+    assert finding(fit, "Other models").verdict == "caution"
+
+
+def test_sensitivity_matches_fits_made_with_those_options(tomm_fit):
+    changed = tomm_fit.tables["sensitivity"].set_index("scenario")
+    for scenario, option in (
+        ("assumed base rates exact", {"base_rate_sd": 0}),
+        ("5% of each pure group misplaced", {"contamination": 0.05}),
+    ):
+        exact = pool(tomm(), checks=False, **option).accuracy()
+        assert changed.loc[scenario, "person"] == pytest.approx(exact.probability(0.1), abs=0.02)
+        assert abs(changed.loc[scenario, "person_change"]) > 0.025
+    assert changed.loc["priors half as strong", "person"] < changed.loc["priors twice as strong", "person"]
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_arviz_reads_the_draws(tables_fit):
+    assert az.loo(tables_fit.idata).elpd == pytest.approx(tables_fit.tables["comparison"]["elpd"][0], abs=0.2)
+    assert len(az.psense_summary(tables_fit.idata, var_names=["fpr", "tpr"])) == 2
+
+
+def test_checks_can_be_left_out(quick, tables):
+    assert "sensitivity" not in quick(tables).tables
+
+
+def test_an_extended_model_gets_everything(planted, tables_fit):
+    class HeavyTailed(PoolingModel):
+        def effect_scale(self, dims):
+            return pm.math.sqrt(pm.InverseGamma("inflation", 1.5, 1.5, dims=dims))
+
+    mixed = pd.DataFrame(
+        {"study": ["M1", "M2"], "n": 60, "positives": 25, "n_with": [25, None], "base_rate": [None, 0.4]}
+    )
+    model = HeavyTailed(pd.concat([planted, mixed]), min_ess=400, draws=700, chains=2)
+    pm.Deterministic("youden", model.pymc["typical"][0, 1] - model.pymc["typical"][0, 0], model=model.pymc)
+    fit = model.fit()
+    posterior = fit.idata["posterior"]
+    assert fit.status == "ok" and "youden" in posterior and "How firm is the answer" in report(fit)
+    assert posterior["study_scale"].median(("chain", "draw")).idxmax() == "Planted"
+    assert fit.accuracy("typical").tpr.median == pytest.approx(tables_fit.accuracy("typical").tpr.median, abs=0.015)
+    at = posterior.to_dataset().isel(chain=0, draw=0)
+    exact = stats.t(3).expect(lambda t: expit(logit(float(at["fpr"])) + float(at["sd_fpr"]) * t))
+    assert float(at["fpr_average"]) == pytest.approx(exact, rel=0.02)
