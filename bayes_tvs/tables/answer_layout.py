@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.text import count, listing
-from bayes_tvs.tables.grid import Block, as_text
-from bayes_tvs.tables.names import BLANKS, clean, fold, match_names, quoted, slug
+from bayes_tvs.tables.grid import Block, trimmed
+from bayes_tvs.tables.names import BLANKS, fold, match_names, quoted, slug
 from bayes_tvs.tables.options import AnswerOptions
 from bayes_tvs.tables.sheet import Sheet
 
+_SAMPLE_ROWS = 200
 _PEOPLE = ("examinee", "person", "subject", "student", "candidate", "respondent", "participant", "user")
 _ROLES = {
     "id": ("id", *(f"{who}id" for who in _PEOPLE), *_PEOPLE, "pid", "eid", "name", "unnamed0"),
@@ -22,7 +24,7 @@ _ROLES = {
     "count": ("count", "counts", "freq", "frequency", "n"),
 }
 NAMES = tuple(name for names in _ROLES.values() for name in names)
-_NEVER_ITEMS = re.compile(
+NEVER_ANSWERS = re.compile(
     r"(is)?(flag|cheat|aberran|suspect|group|sex|gender|total|score|sum|school|site|cent(er|re)|form|booklet"
     r"|attempt|weight|country|wave|year|grade|theta|time|date|cohort|condition|treat|retest)(s|ed|ged|er|t|ment)?"
     r"|age|male|female|pass(ed)?|fail(ed)?|class|status|label|notes?|comments?|index|row|.{3,}(flag|score)"
@@ -55,7 +57,7 @@ def is_answer_row(cells: list[str]) -> bool:
 def find_layout(sheet: Sheet, first: Block, options: AnswerOptions, known: Sequence[str]) -> Layout:
     """Give each column its part. ``known`` holds the names that a key or an item table gives the items."""
     headers, layout = sheet.headers, Layout()
-    sample = [[clean(cell) for cell in as_text(column[:200]).to_pylist()] for column in first.columns]
+    sample = [trimmed(column[:_SAMPLE_ROWS]).to_pylist() for column in first.columns]
     named_items = {i for i in match_names(known, headers) if i is not None}
     layout.kept = [_named(sheet, name) for name in options.keep]
     assigned = dict(pair.split("=", 1) for pair in options.column)
@@ -81,7 +83,7 @@ def find_layout(sheet: Sheet, first: Block, options: AnswerOptions, known: Seque
         if layout.id is None or layout.id == layout.item:
             raise InputError("No column names the examinees.", "Name it with --id.", file=sheet.file)
         return layout
-    strings = [i for i in rest if _holds_strings(sample[i]) and not _NEVER_ITEMS.fullmatch(slugs[i])]
+    strings = [i for i in rest if _holds_strings(sample[i]) and not NEVER_ANSWERS.fullmatch(slugs[i])]
     if find("string") is not None and ("string" in taken or find("string") in strings):
         layout.string = find("string")
     elif len(strings) == 1 and not named_items and len(rest) <= 4 and not _numbered(headers, rest):
@@ -94,17 +96,25 @@ def find_layout(sheet: Sheet, first: Block, options: AnswerOptions, known: Seque
     return layout
 
 
-def place_items(sheet: Sheet, found: Sequence[str], wanted: Sequence[str], *, named: bool) -> list[int | None]:
-    """Where each wanted item is among those found: by name, or by position if the file names none."""
-    places = match_names(wanted, found) if named else [None] * len(wanted)
+class Placed(NamedTuple):
+    """Where each wanted item is among those found, the wanted that are absent, and the found that are unwanted."""
+
+    places: list[int | None]
+    absent: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+
+
+def place_items(sheet: Sheet, found: Sequence[str], wanted: Sequence[str], *, named: bool) -> Placed:
+    """Match items by name, or by position if the file names none."""
     if not named and len(found) == len(wanted):
-        return list(range(len(found)))
-    absent = [item for item, place in zip(wanted, places, strict=True) if place is None]
-    used = set(places)
-    unknown = [name for i, name in enumerate(found) if i not in used]
+        return Placed(list(range(len(found))))
     if not named:
         problem = f"There are {count(len(found), 'answer')} in a row, for {count(len(wanted), 'item')}."
         raise InputError(problem, "Give the answers a header that names their items.", file=sheet.file)
+    places = match_names(wanted, found)
+    used = set(places)
+    absent = tuple(item for item, place in zip(wanted, places, strict=True) if place is None)
+    unknown = tuple(name for i, name in enumerate(found) if i not in used)
     if absent and unknown:
         raise InputError(
             f"The answers lack {listing(map(quoted, absent), 4)}, and have {listing(map(quoted, unknown), 4)},"
@@ -116,7 +126,7 @@ def place_items(sheet: Sheet, found: Sequence[str], wanted: Sequence[str], *, na
         sheet.notes.append(f"Taken as not presented, since the answers lack them: {listing(absent)}.")
     if unknown:
         sheet.notes.append(f"Not scored, since the item table lacks them: {listing(unknown)}.")
-    return places
+    return Placed(places, absent, unknown)
 
 
 def _named(sheet: Sheet, name: str) -> int:
@@ -140,6 +150,8 @@ def _names_people(headers: list[str], free: list[int], sample: list[list[str]]) 
 
 
 def _holds_strings(cells: list[str]) -> bool:
+    if max(map(len, cells)) < 3:
+        return False
     filled = [cell for cell in cells if cell.upper() not in BLANKS]
     strings = [cell for cell in filled if re.fullmatch(r"[\"'=]*([\dA-H]|[^\w,:/]|[_XNOM]){3,}", cell.upper())]
     return len(strings) * 2 > len(filled) and not all(re.fullmatch(r"-?\d+\.\d+", cell) for cell in strings)
@@ -149,7 +161,7 @@ def _numbered(headers: list[str], columns: list[int]) -> list[int]:
     """The columns in numbered series, such as V1, V2 and Q1, Q2."""
     stems = {i: match[1] for i in columns if (match := re.match(r"(\D*)\d", slug(headers[i])))}
     sizes = Counter(stems.values())
-    return [i for i, stem in stems.items() if sizes[stem] > 1 and not _NEVER_ITEMS.fullmatch(stem)]
+    return [i for i, stem in stems.items() if sizes[stem] > 1 and not NEVER_ANSWERS.fullmatch(stem)]
 
 
 def _item_columns(sheet: Sheet, rest: list[int], known: set[int], patterns: Sequence[str]) -> list[int]:
@@ -160,7 +172,7 @@ def _item_columns(sheet: Sheet, rest: list[int], known: set[int], patterns: Sequ
     elif not any(headers):
         chosen = set(rest)
     else:
-        likely = [i for i in rest if headers[i] and not _NEVER_ITEMS.fullmatch(slug(headers[i]))]
+        likely = [i for i in rest if headers[i] and not NEVER_ANSWERS.fullmatch(slug(headers[i]))]
         series = _numbered(headers, rest)
         if known:
             chosen = known & set(rest) | set(series)

@@ -49,6 +49,8 @@ class Answers:
         Whether the ids are only positions.
     share_read
         How much of the source has been read, from 0 to 1.
+    absent, unknown
+        The wanted items that the file lacks, and the file's items that were not wanted.
     """
 
     ids: pd.Series
@@ -63,6 +65,8 @@ class Answers:
     notes: tuple[str, ...]
     numbered: bool = False
     share_read: float = 1.0
+    absent: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.scored)
@@ -107,7 +111,7 @@ def read_answers(source: Any, options: AnswerOptions | None = None, items: Seque
             ids=pd.concat([chunk.ids for chunk in chunks], ignore_index=True),
             scored=np.concatenate([chunk.scored for chunk in chunks]),
             chosen=None if whole.chosen is None else np.concatenate([c.chosen_as(whole.labels) for c in chunks]),
-            counts=None if whole.counts is None else np.concatenate([c.counts for c in chunks]),  # type: ignore[misc]
+            counts=None if whole.counts is None else np.concatenate([c.counts for c in chunks]),
             kept=pd.concat([chunk.kept for chunk in chunks], ignore_index=True),
         )
     if (repeated := whole.ids[whole.ids.duplicated()].unique()).size:
@@ -153,7 +157,7 @@ class _Reader:
             found = known if items is None and len(known) == len(found) else found
         limits.within(len(found), limits.ITEMS, "items", sheet.file)
         self.items = items or found
-        self.places = place_items(sheet, found, self.items, named=named)
+        self.places, *self.unmatched = place_items(sheet, found, self.items, named=named)
         self.absent = np.array([place is None for place in self.places])
         self.key_row = layout.id is not None and slug(first.record(0)[layout.id]) in ("key", "answerkey")
         self.key = self._key(first)
@@ -197,7 +201,8 @@ class _Reader:
         self.answered = self.answered or not gaps.all()
         per_row = np.count_nonzero(gaps) if counts is None else gaps.sum(axis=1) @ counts
         self.omitted += int(per_row) - self.absent.sum() * (len(block) if counts is None else counts.sum())
-        scored, chosen, key, labels = codes, None, None, ()
+        scored, chosen, key = codes, None, None
+        labels: tuple[str, ...] = ()
         if self.key is not None and self.coder.labels is not None:
             labels = tuple(sorted(self.coder.labels, key=lambda label: (len(label), label)))
             chosen = recode(codes, map(labels.index, self.coder.labels))
@@ -224,6 +229,7 @@ class _Reader:
             self._notes(),
             layout.id is None,
             block.share,
+            *self.unmatched,
         )
 
     def _codes(self, block: Block) -> NDArray[np.int8]:

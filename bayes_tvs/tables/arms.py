@@ -58,7 +58,8 @@ class Columns:
 
 def read_arms(columns: Columns) -> pd.DataFrame:
     """``tp``, ``fn``, ``fp``, ``tn``, ``n_with``, ``n_without``, ``tpr`` and ``fpr``, where a row has them."""
-    table, arms = columns.table, {}
+    table = columns.table
+    arms: dict[str, pd.Series] = {}
     for hit, miss, total, rate in (("tp", "fn", "n_with", "tpr"), ("fp", "tn", "n_without", "fpr")):
         hits, misses = columns.get(hit), columns.get(miss)
         size = (hits + misses).fillna(columns.get(total, hits.isna() | misses.isna()))

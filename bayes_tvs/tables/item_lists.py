@@ -193,12 +193,13 @@ def _key(source: Any, items: Sequence[str] | None, options: Any) -> tuple[Table,
     table = _read_list(source, items, options, KEY, _only_options)
     cells, header = table.cells, table.find(*KEY)
     unnamed = len(table.unnamed) == len(table.columns)
+    one_pair = unnamed and cells.size == 2 and len(cells.iloc[0, 0]) > len(cells.iloc[0, -1])
     names: list[str] | None = None
     if cells.size == 1 and not table.find(*ITEM):
         keys = list(cells.iloc[0, 0].replace(" ", ""))
     elif len(table.columns) == 1 and not table.find(*ITEM):
         keys = cells.iloc[:, 0].tolist()
-    elif header is None and len(table) == 1 and (len(table.columns) > 2 or not table.find(*ITEM)):
+    elif header is None and len(table) == 1 and not one_pair and (len(table.columns) > 2 or not table.find(*ITEM)):
         row = cells.iloc[0]
         row = row.iloc[1:] if slug(row.iloc[0]) in map(slug, KEY) else row
         keys, names = row.tolist(), None if unnamed else list(row.index)
