@@ -1,0 +1,1 @@
+"""The share of aberrant examinees, inferred with the items, and the retest lists that follow."""
