@@ -31,10 +31,9 @@ class Columns:
 
     def __init__(self, table: Table, counts: dict[str, tuple[str, ...]], rates: dict[str, tuple[str, ...]]) -> None:
         self.table, self._counts, self._rates = table, counts, dict(rates)
-        if table.find("specificity", *RATES["specificity"]):
+        if table.has("specificity", *RATES["specificity"]):
             # Alone, SE is a standard error.
             self._rates["tpr"] = (*rates["tpr"], "se")
-        table.roles.pop("specificity", None)
 
     def header(self, role: str) -> str | None:
         """The role's column, if there is one."""

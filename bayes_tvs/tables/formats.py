@@ -218,7 +218,7 @@ def _workbook_grid(path: Path, wanted: str | None, rank: Callable[[Head], int]) 
         _check_archive(path)
     try:
         with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream, load_merged_cells=path.suffix.lower() != ".xlsb")
+            book = CalamineWorkbook.from_filelike(stream)
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         names = [sheet.name for sheet in sheets]
         if wanted is None:

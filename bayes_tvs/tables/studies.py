@@ -98,6 +98,7 @@ def read_studies(source: Any, options: ReadOptions | None = None, exclude: Itera
     """
     if not isinstance(source, Table):
         source = read_table(source, options, NAMES, most_rows=limits.STUDY_ROWS)
+    limits.within(len(source), limits.STUDY_ROWS, "rows", source.file)
     whole = _without_subtotals(source)
     names = _names(whole)
     table = without(whole, exclude)

@@ -151,17 +151,11 @@ class Table:
             found = [name for name in self.columns if form(name) == form(header)]
             if len(found) == 1:
                 return found[0]
-        raise self.error(f"There is no column {quoted(header)}.", self._columns_are())
+        raise self.error(f"There is no column {quoted(header)}.", self.columns_are())
 
     def find(self, role: str, *aliases: str) -> str | None:
         """The column that ``--column`` gives this role, else the first with one of these names."""
-        names = [slug(name) for name in (role, *aliases)]
-        found = [self._assigned[name] for name in names if name in self._assigned]
-        free = {c: header_slugs(w) for c, w in self._written.items() if c not in self._assigned.values()}
-        for form in (0, 1):
-            for name in names:
-                found = found or [column for column, slugs in free.items() if slugs[form] == name]
-        if not found:
+        if not (found := self._candidates(role, *aliases)):
             return None
         filled = [column for column in found if (self.cells[column] != "").any()] or found
         differ = any(not self.cells[column].equals(self.cells[filled[0]]) for column in filled)
@@ -173,10 +167,23 @@ class Table:
         self.roles[role] = role if role in filled else filled[0]
         return self.roles[role]
 
+    def has(self, role: str, *aliases: str) -> bool:
+        """Whether any column could play this role. Unlike `find`, it does not give the column the role."""
+        return bool(self._candidates(role, *aliases))
+
+    def _candidates(self, *names: str) -> list[str]:
+        wanted = [slug(name) for name in names]
+        found = [self._assigned[name] for name in wanted if name in self._assigned]
+        free = {c: header_slugs(w) for c, w in self._written.items() if c not in self._assigned.values()}
+        for form in (0, 1):
+            for name in wanted:
+                found = found or [column for column, slugs in free.items() if slugs[form] == name]
+        return found
+
     def require(self, role: str, *aliases: str) -> str:
         """As `find`, for a column that must be there."""
         if (found := self.find(role, *aliases)) is None:
-            remedy = f"{self._columns_are()} Add it, or name it with --column {role}=HEADER."
+            remedy = f"{self.columns_are()} Add it, or name it with --column {role}=HEADER."
             raise self.error(f"There is no column '{role}'.", remedy)
         return found
 
@@ -188,7 +195,8 @@ class Table:
         read = [h if h == role else f"{quoted(h)} as {role}" for role, h in self.roles.items()]
         self.note(f"Columns read: {listing(read, most=30)}.")
 
-    def _columns_are(self) -> str:
+    def columns_are(self) -> str:
+        """A sentence that lists the columns."""
         return f"The columns are {listing(map(quoted, self.columns), most=20)}."
 
     def text(self, header: str, *, required: bool = True) -> pd.Series:

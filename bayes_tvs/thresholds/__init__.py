@@ -1,0 +1,1 @@
+"""Accuracy at any cut, from studies that report several or from raw scores."""

@@ -1,0 +1,32 @@
+"""The result of `cuts`."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from bayes_tvs.accuracy.accuracy import Accuracy
+from bayes_tvs.accuracy.result import AccuracyResult
+
+
+class CutsFit(AccuracyResult):
+    """Accuracy along the cut.
+
+    Its tables are ``tvs``, ``curve`` (both rates on a fine grid of cuts), ``cost`` (of each cut) and ``counts``
+    (the data as they were used).
+    """
+
+    kind = "cuts"
+    meanings: ClassVar[Mapping[str, str]] = {
+        **AccuracyResult.meanings,
+        "best_cut": "cut of least cost at this base rate",
+        "youden_cut": "cut where TPR − FPR is greatest",
+        "sd_fpr": "SD of logit FPR between settings, at the central cut",
+        "sd_tpr": "SD of logit TPR between settings, at the central cut",
+    }
+
+    def featured(self) -> Accuracy:
+        """The cuts that were asked for, or else a handful around the middle of the curve."""
+        return self.accuracy().sel(cut=self.details["featured"])
+
+    def answer(self) -> list[str]:
+        """Who is positive, what a positive means at each cut, and which cut is best."""
+        return [self.details["rule"], *super().answer(), *self.details["best"]]
