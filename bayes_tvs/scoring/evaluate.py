@@ -28,6 +28,7 @@ from bayes_tvs.scoring.simulate import check_size
 _TRUE_DRAWS = 40
 _STABLE_EXCEEDANCES = 50
 _HEADLINE_FPR = 0.05
+_EVERY_ITEM = "Everyone answers every item. A shorter form has other cuts: evaluate it with its own items."
 
 
 class Evaluation(AccuracyResult):
@@ -131,7 +132,7 @@ class EvaluateJob:
             details={"aberrance": scoring.hypothesis.text, "range": within and within.text, "simulated": list(sizes)},
             checks=(*scoring.checks, _stability(*sizes)),
             notes=(*self.setting.notes, *_range_notes(scorer)),
-            assumptions=scoring.assumptions,
+            assumptions=(*scoring.assumptions, _EVERY_ITEM),
             methods=(
                 f"{sizes[0]:,} normal examinees and {sizes[1]:,} with {scoring.hypothesis.text} were simulated"
                 f"{', all with ' + within.text if within else ''}, from {self.setting.bank!r}. {scoring.population} "

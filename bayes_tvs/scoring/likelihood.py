@@ -14,7 +14,7 @@ from bayes_tvs.scoring.grid import Grid
 from bayes_tvs.scoring.integration import Integrator
 from bayes_tvs.scoring.lanes import LANES, aligned
 from bayes_tvs.scoring.population import Population
-from bayes_tvs.scoring.recursion import plain_factors, quotient_factors
+from bayes_tvs.scoring.recursion import Tables, plain_factors, quotient_factors
 from bayes_tvs.scoring.shares import plain_shares, quotient_shares
 
 _LOG_RANGE = 650.0
@@ -23,15 +23,10 @@ _KEPT_TABLE_CELLS = 16_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Tables:
-    """What the kernels need for one test and one draw; see `bayes_tvs.scoring.recursion`."""
+class _Recursion:
+    """One test's tables under one draw, and the choice of recursion for them."""
 
-    items: Integers
-    log_p: Floats
-    ratio: Floats
-    possible: Integers
-    row_weights: Floats
-    k_prior: Floats
+    tables: Tables
     fits_doubles: bool
 
     @classmethod
@@ -49,36 +44,34 @@ class _Tables:
         largest = np.sort(np.maximum(ratio.max(axis=(1, 2)), 1))[::-1][:most]
         above = np.log(largest * len(items) / np.arange(1, most + 1)).cumsum().max(initial=0)
         below = -most * np.log(numerator.min(initial=1, where=numerator > 0))
-        return cls(
+        tables = Tables(
             items,
             aligned(log_p.reshape(-1, len(theta))),
             aligned(ratio.reshape(-1, len(theta))),
             (numerator > 0).ravel().astype(np.intp),
             np.repeat(weights, log_p.shape[1]),
             k_prior,
-            above + below < _LOG_RANGE,
         )
+        return cls(tables, above + below < _LOG_RANGE)
 
     def fill(self, answers: Integers, log_normal: Floats, log_aberrant: Floats) -> None:
-        shared = (answers, self.items, self.log_p, self.ratio, self.possible, self.row_weights, self.k_prior)
         if self.fits_doubles:
-            plain_factors(*shared, aligned(np.zeros((len(self.k_prior), LANES))), log_normal, log_aberrant)
+            work = aligned(np.zeros((len(self.tables.k_prior), LANES)))
+            plain_factors(answers, self.tables, work, log_normal, log_aberrant)
             with np.errstate(divide="ignore"):
                 np.log(log_aberrant, out=log_aberrant)
         else:
-            quotient_factors(*shared, log_normal, log_aberrant)
+            quotient_factors(answers, self.tables, log_normal, log_aberrant)
         log_aberrant += log_normal
 
     def shares(self, answers: Integers, node_weights: Floats, by_examinee: Floats) -> Floats:
-        shared = (answers, self.items, self.ratio, self.possible, self.row_weights, self.k_prior, node_weights)
-        by_row = aligned(np.zeros_like(self.ratio))
+        n_items, by_row = len(self.tables.items), aligned(np.zeros_like(self.tables.ratio))
         if self.fits_doubles:
-            plain_shares(
-                *shared, aligned(np.zeros((len(self.items) + 2, len(self.k_prior), LANES))), by_examinee, by_row
-            )
+            work = aligned(np.zeros((n_items + 2, len(self.tables.k_prior), LANES)))
+            plain_shares(answers, self.tables, node_weights, work, by_examinee, by_row)
         else:
-            quotient_shares(*shared, by_examinee, by_row)
-        return by_row.reshape(len(self.items), -1, by_row.shape[1])
+            quotient_shares(answers, self.tables, node_weights, by_examinee, by_row)
+        return by_row.reshape(n_items, -1, by_row.shape[1])
 
 
 class Likelihoods:
@@ -112,12 +105,12 @@ class Likelihoods:
         cells = (bank.n_items * bank.curves.width + len(self.grid.z)) * len(self.grid.z)
         self._kept = [self._build(draw) for draw in range(min(bank.n_draws, 1 + _KEPT_TABLE_CELLS // cells))]
 
-    def _build(self, draw: int) -> tuple[list[_Tables], Integrator]:
+    def _build(self, draw: int) -> tuple[list[_Recursion], Integrator]:
         grid = self.grid
-        tables = [_Tables.of(self.bank, self.hypothesis, theta, draw, t) for t, theta in enumerate(grid.theta)]
+        tables = [_Recursion.of(self.bank, self.hypothesis, theta, draw, t) for t, theta in enumerate(grid.theta)]
         return tables, Integrator(grid.z, grid.log_step, self.population.correlation(draw))
 
-    def _parts(self, draw: int) -> tuple[list[_Tables], Integrator]:
+    def _parts(self, draw: int) -> tuple[list[_Recursion], Integrator]:
         return self._kept[draw] if draw < len(self._kept) else self._build(draw)
 
     def integrator(self, draw: int = 0) -> Integrator:
@@ -128,7 +121,7 @@ class Likelihoods:
         """The normal and the aberrant log likelihood, with shape (2, test, examinee, node)."""
         return self._by_node(self.bank.checked(answers), self._parts(draw)[0])
 
-    def _by_node(self, answers: NDArray[np.int8], tables: list[_Tables]) -> Floats:
+    def _by_node(self, answers: NDArray[np.int8], tables: list[_Recursion]) -> Floats:
         out = np.empty((2, len(tables), len(answers), len(self.grid.z)))
         for test, table in enumerate(tables):
             table.fill(answers, out[0, test], out[1, test])
@@ -169,8 +162,8 @@ class Likelihoods:
             raise InputError("'node_weights' must have one value for each test, examinee and node.")
         by_examinee = np.zeros(answers.shape)
         by_option = np.zeros((bank.n_items, bank.curves.width + bank.by_option, len(self.grid.z)))
-        for table, weights in zip(self._parts(draw)[0], np.ascontiguousarray(node_weights, float), strict=True):
-            by_option[table.items] = table.shares(answers, weights, by_examinee)
+        for test, weights in zip(self._parts(draw)[0], np.ascontiguousarray(node_weights, float), strict=True):
+            by_option[test.tables.items] = test.shares(answers, weights, by_examinee)
         return by_examinee, by_option
 
 

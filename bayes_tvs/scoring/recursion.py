@@ -1,17 +1,32 @@
 """Kernels for the elementary symmetric polynomials e_k, at every ability node of one test.
 
-``answers`` is (examinee, item), holding places on the option axis or -1. A table has one row for each
-option of each of the test's ``items`` and one column for each node. ``ratio`` is the table of
-w_i q_i(u) / P_i(u | theta), and ``k_prior[k]`` is the probability of k spurious answers.
+``answers`` is (examinee, item), holding places on the option axis or -1.
 
 There are two recursions. The plain one on e_k is fast, and is used where e_k provably fits a double. The one
 on the quotients e_k / e_(k-1) costs a division a step and can neither overflow nor cancel.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bayes_tvs.irt.curves import Floats, Integers
 from bayes_tvs.scoring.lanes import LANES, kernel, load, multiply_add, splat, store
+
+
+class Tables(NamedTuple):
+    """One test under one draw. A table has a row for each option of each of the ``items``, and a column for each node.
+
+    ``ratio`` is the table of w_i q_i(u) / P_i(u | theta). For each row, ``possible`` says whether that answer can be
+    spurious and ``row_weights`` holds w_i. ``k_prior[k]`` is the probability of k spurious answers.
+    """
+
+    items: Integers
+    log_p: Floats
+    ratio: Floats
+    possible: Integers
+    row_weights: Floats
+    k_prior: Floats
 
 
 @kernel
@@ -77,19 +92,9 @@ def plain_mixture(row_weights: Floats, rows: Integers, n: int, k_prior: Floats, 
 
 
 @kernel
-def plain_factors(
-    answers: Integers,
-    items: Integers,
-    log_p: Floats,
-    ratio: Floats,
-    possible: Integers,
-    row_weights: Floats,
-    k_prior: Floats,
-    work: Floats,
-    log_normal: Floats,
-    factor: Floats,
-) -> None:
+def plain_factors(answers: Integers, tables: Tables, work: Floats, log_normal: Floats, factor: Floats) -> None:
     """The normal log likelihood, and the factor that turns the normal likelihood into the aberrant one."""
+    items, log_p, ratio, possible, row_weights, k_prior = tables
     nodes, most, width = log_p.shape[1], len(k_prior) - 1, len(log_p) // len(items)
     rows = np.empty(len(items), np.intp)
     mixture, scale = np.empty(most + 1), np.empty(most + 1)
@@ -151,18 +156,9 @@ def weigh_counts(quotients: Floats, prior: Floats, scale: Floats, share: Floats,
 
 
 @kernel
-def quotient_factors(
-    answers: Integers,
-    items: Integers,
-    log_p: Floats,
-    ratio: Floats,
-    possible: Integers,
-    row_weights: Floats,
-    k_prior: Floats,
-    log_normal: Floats,
-    log_factor: Floats,
-) -> None:
+def quotient_factors(answers: Integers, tables: Tables, log_normal: Floats, log_factor: Floats) -> None:
     """As `plain_factors`, for any k and any curves, giving the factor's logarithm."""
+    items, log_p, ratio, possible, row_weights, k_prior = tables
     nodes, most, width = log_p.shape[1], len(k_prior) - 1, len(log_p) // len(items)
     rows = np.empty(len(items), np.intp)
     prior, scale, share = np.empty(most + 1), np.empty(most + 1), np.empty((most + 1, nodes))

@@ -80,6 +80,8 @@ class Setting:
         if options is not self.options and self._reads_as_scored(source):
             options = self.options
         for chunk in stream_answers(source, options, items):
+            if not self.options.subset:
+                _refuse_other_items(chunk)
             yield chunk, option_places(chunk, self.bank)
 
     def _reads_as_scored(self, source: Any) -> bool:
@@ -136,6 +138,16 @@ class Setting:
     def __str__(self) -> str:
         lines = [f"Items: {self.bank!r}.", f"Aberrance: {self.hypothesis.text}.", str(self.population)]
         return "\n".join([*lines, *self.notes])
+
+
+def _refuse_other_items(answers: Answers) -> None:
+    if answers.absent:
+        problem = f"The answers lack {listing(map(repr, answers.absent))}, which the item bank has."
+        raise InputError(problem, "If these were not presented, add --subset.", file=answers.file)
+    if answers.unknown:
+        problem = f"The item bank lacks {listing(map(repr, answers.unknown))}, which the answers have."
+        remedy = "Add --subset to score the other items, or --keep COLUMN for a column that is not an item."
+        raise InputError(problem, remedy, file=answers.file)
 
 
 def _keyed(options: Any, key: pd.DataFrame | None) -> Any:

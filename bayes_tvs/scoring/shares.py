@@ -4,22 +4,22 @@ import numpy as np
 
 from bayes_tvs.irt.curves import Floats, Integers
 from bayes_tvs.scoring.lanes import LANES, kernel, load, multiply_add, splat, store
-from bayes_tvs.scoring.recursion import add_item, answered_rows, cut_prior, keep_possible, plain_mixture, weigh_counts
+from bayes_tvs.scoring.recursion import (
+    Tables,
+    add_item,
+    answered_rows,
+    cut_prior,
+    keep_possible,
+    plain_mixture,
+    weigh_counts,
+)
 
 _NO_WEIGHT = 1e-7
 
 
 @kernel
 def quotient_shares(
-    answers: Integers,
-    items: Integers,
-    ratio: Floats,
-    possible: Integers,
-    row_weights: Floats,
-    k_prior: Floats,
-    node_weights: Floats,
-    by_examinee: Floats,
-    by_row: Floats,
+    answers: Integers, tables: Tables, node_weights: Floats, by_examinee: Floats, by_row: Floats
 ) -> None:
     """Add up each answer's probability of being spurious, weighted by ``node_weights`` (examinee, node).
 
@@ -27,6 +27,7 @@ def quotient_shares(
     Given k spurious answers among the first m, the m-th is one with probability r / (e_k / e_(k-1) + r),
     the quotient being over the items before it; so one pass backwards gives every item's share.
     """
+    items, _, ratio, possible, row_weights, k_prior = tables
     nodes, most, width = ratio.shape[1], len(k_prior) - 1, len(ratio) // len(items)
     rows = np.empty(len(items), np.intp)
     prior, scale, share = np.empty(most + 1), np.empty(most + 1), np.empty((most + 1, nodes))
@@ -55,18 +56,10 @@ def quotient_shares(
 
 @kernel
 def plain_shares(
-    answers: Integers,
-    items: Integers,
-    ratio: Floats,
-    possible: Integers,
-    row_weights: Floats,
-    k_prior: Floats,
-    node_weights: Floats,
-    work: Floats,
-    by_examinee: Floats,
-    by_row: Floats,
+    answers: Integers, tables: Tables, node_weights: Floats, work: Floats, by_examinee: Floats, by_row: Floats
 ) -> None:
     """As `quotient_shares`, by running the plain recursion backwards. ``work`` is (items + 2, k, lane) zeros."""
+    items, _, ratio, possible, row_weights, k_prior = tables
     nodes, most, width = ratio.shape[1], len(k_prior) - 1, len(ratio) // len(items)
     rows, lanes = np.empty(len(items), np.intp), np.empty(LANES)
     mixture, scale = np.empty(most + 1), np.empty(most + 1)

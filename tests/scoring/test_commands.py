@@ -65,6 +65,12 @@ def test_a_missing_or_unknown_item_or_answer_is_named(sheets, change, message):
         tvs.score(change(sheets.answers[:20]), BATTERY, HIGH, rho=0.7)
 
 
+def test_a_subset_of_the_items_is_scored_on_request(sheets):
+    fewer = tvs.score(sheets.answers[:20].drop(columns="Q7"), BATTERY, HIGH, rho=0.7, subset=True).table
+    blank = tvs.score(sheets.answers[:20].assign(Q7=np.nan, Q55=1), BATTERY, HIGH, rho=0.7, subset=True).table
+    assert (fewer["answered"] == 103).all() and fewer.equals(blank)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -105,6 +105,17 @@ def test_the_reports_findings_reappear_in_the_quick_rerun():
     spec = importlib.util.spec_from_file_location("studies", Path(__file__).parents[2] / "examples" / "report_1990.py")
     studies = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(studies)
-    found = studies.findings(studies.Studies(full=False).run())["ours"]
+    quick = studies.Studies(full=False)
+    rates = quick.run()
+    found = studies.findings(rates)["ours"]
     assert (found.filter(like=" over ") > 2).all() and len(found.filter(like=" over ")) == 4
     assert found["Cost of treating two tests as one"] > 8 > 5 > found.filter(like="wrong").max()
+    items = rates.query("table == 5 and test == 'all' and fpr >= 0.05").groupby("analysis")["ours"].mean()
+    assert abs(items["true"] - items["estimated"]) < 3
+
+    def rate(**options):
+        rows = tvs.evaluate(quick.options, rho=0.7, n_normal=5000, n_aberrant=5000, **options).summary()
+        return rows.query("index == 'lr' and fpr == 0.1")["rate"].item()
+
+    low, high = (rate(**{kind: 10}) - rate(**{kind: 10}, right_wrong=True) for kind in ("low", "high"))
+    assert low > 2 * high > 0
