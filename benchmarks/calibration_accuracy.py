@@ -110,7 +110,7 @@ def shapes(repeats):
 
 
 def laplace_errors(sheets, **options):
-    """By item: whether fast flags it, and its error against NUTS, where 1 is 0.3 SD at the median or 0.75 at a limit."""
+    """Each item's flag, and its error against NUTS, where 1 is 0.3 SD at the median or 0.75 SD at a limit."""
 
     def quantities(fit):
         if options["model"] == "curves":

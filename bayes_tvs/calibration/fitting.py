@@ -22,7 +22,7 @@ from bayes_tvs.irt.curves import LogisticCurves, SplineCurves
 OMITTED = -2
 
 # The Hessian is dense, so memory grows with the square of this.
-MOST_PARAMETERS = 9000
+MOST_PARAMETERS = 10_000
 
 _REACH = 5.0
 # Nodes this many posterior SDs apart integrate a normal within 0.1%.

@@ -107,6 +107,8 @@ class CalibrationModel:
             assembly = Assembly(self.exam, self.options, self.fits, found.draws, found.posterior, rng)
             fields = assembly.fields(found.groups, [found.check])
         priors = self._priors([fit.design for fit in self.fits])
+        if model is not None:
+            priors = {variable.name: variable.str_repr().partition(" ~ ")[2] for variable in model.free_RVs}
         scaled = any(fit.design.priors.slope_sd != self.options.slope_sd for fit in self.fits)
         return Calibration(
             **fields,

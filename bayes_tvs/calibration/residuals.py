@@ -14,7 +14,7 @@ _BINS = 10
 _BIN_EDGES = 0.9 * ndtri(np.arange(1, _BINS) / _BINS)
 _LEAST_VARIANCE = 3.0
 # Degrees of freedom that fitting one item uses up, as simulation finds them.
-_USED = {"1pl": 1.0, "2pl": 2.0, "3pl": 2.5, "curves": 4.0}
+_USED = {"1pl": 1.0, "2pl": 2.0, "3pl": 2.5, "curves": 3.3}
 _PLOT_STEP = 0.4
 
 

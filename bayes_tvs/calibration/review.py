@@ -19,6 +19,7 @@ LITTLE_INFORMATION = 0.015
 NOTABLE_GAP = 0.03
 FEW_ANSWERS = 100
 _SURE = 2.5
+_WEAK_CORRELATION = 0.15
 _NOTABLE_STRETCH = 0.08
 _ONE_ABILITY, _TWO_ABILITIES = 0.9, 0.8
 
@@ -55,6 +56,9 @@ def item_review(exam: Exam, places: np.ndarray, fit: ItemFit, draws: Floats) -> 
     information, gaps = fit.information(x), curve_gaps(fit, x)
     free = (right > 0) & (right < answered)
     faint = free & (information < LITTLE_INFORMATION)
+    # A flexible curve can find information in a handful of top examinees, so ask the plain correlation too.
+    margin = 2 / np.sqrt(np.maximum(answered, 1))
+    unrelated = (np.abs(of_key) < margin) & (of_key + margin < _WEAK_CORRELATION)
     return {
         "answered": answered.astype(int),
         "proportion_right": right / np.where(answered > 0, answered, np.nan),
@@ -69,7 +73,7 @@ def item_review(exam: Exam, places: np.ndarray, fit: ItemFit, draws: Floats) -> 
         "unanswered": answered == 0,
         "constant": (answered > 0) & ~free,
         "miskeyed": miskeyed,
-        "uninformative": faint,
+        "uninformative": faint | unrelated,
         "unidentified": free & _flat(fit, draws) | faint & (design.model == "3pl") & _estimated(fit),
         "misfit": (found.p_value < 0.05 / len(answers.items)) & (gaps > NOTABLE_GAP),
     }

@@ -15,13 +15,14 @@ from bayes_tvs.irt.curves import SPLINE_REACH, SplineCurves, log_sigmoid, spline
 
 SIZE = 15
 SHARPNESS = 3.0
-KEY_TERMS, WRONG_TERMS = 8, 6
+KEY_TERMS, WRONG_TERMS = 10, 7
 
 _STEP = 2 * SPLINE_REACH / (SIZE - 3)
 # The ability at which each coefficient has most effect.
 _PLACES = _STEP * (np.arange(SIZE) - (SIZE - 1) / 2)
+_BETWEEN = (_PLACES[1:] + _PLACES[:-1]) / 2
 # The distance in ability over which a curve's departures from a line are alike.
-_LENGTH = 1.3
+_LENGTH = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,12 @@ class Splines(Part):
     def slope_terms(self) -> Floats:
         """(term, step): the key's slope between neighbouring coefficients, before the softplus."""
         bend = self.priors.flexibility
-        return _terms((_PLACES[1:] + _PLACES[:-1]) / 2, self.priors.slope_sd, 0.35 * bend, 0.8 * bend, KEY_TERMS)
+        return _terms(_BETWEEN, self.priors.slope_sd, 0.35 * bend, 1.2 * bend, KEY_TERMS)
+
+    @cached_property
+    def usual_slopes(self) -> Floats:
+        """The prior mean of those slopes. It falls at low abilities, where guessing puts a floor under most items."""
+        return self.priors.slope_mean + 0.5 * self.priors.flexibility * np.minimum(_BETWEEN + 0.5, 0)
 
     @cached_property
     def climb(self) -> Floats:
@@ -61,7 +67,7 @@ class Splines(Part):
         return u
 
     def _raw_slopes(self, u: Floats) -> Floats:
-        return SHARPNESS * (self.priors.slope_mean + u[..., 1 : 1 + KEY_TERMS] @ self.slope_terms)
+        return SHARPNESS * (self.usual_slopes + u[..., 1 : 1 + KEY_TERMS] @ self.slope_terms)
 
     def key_coefficients(self, u: Floats) -> Floats:
         """(draw, column, basis): the right answer's logit."""
