@@ -24,7 +24,7 @@ OMITTED = -2
 # The Hessian is dense, so memory grows with the square of this.
 MOST_PARAMETERS = 10_000
 
-_REACH = 5.0
+_REACH, _MOST_REACH = 5.0, 15.0
 # Nodes this many posterior SDs apart integrate a normal within 0.1%.
 _SPACING = 1.6
 _FEWEST_NODES, _MOST_NODES = 32, 512
@@ -133,9 +133,8 @@ class Design:
         if self.groups is not None:
             members = self.groups[:, None] == np.arange(1, self.n_groups)
             columns = np.hstack([columns, members.astype(np.int8) - 1])
-        reach = _REACH + 2 * (self.n_groups > 1)
         patterns = Patterns.of(columns, width, self.weights)
-        return ItemDensity(self.parts(), patterns, width, np.linspace(-reach, reach, _FEWEST_NODES))
+        return ItemDensity(self.parts(), patterns, width, np.linspace(-_REACH, _REACH, _FEWEST_NODES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,14 +232,20 @@ def _upright(density: ItemDensity, design: Design, x: Floats) -> Floats:
 
 
 def _refined(density: ItemDensity, design: Design, x: Floats) -> ItemDensity:
-    """The density on a grid fine enough for the sharpest ability posterior, and for the steepest item."""
-    reach = density.nodes[-1]
+    """The density on a grid fine enough for the sharpest ability posterior, and wide enough for every group."""
+    reach, narrowest = density.nodes[-1], 1.0
+    for _, u in density.split(x, Groups):
+        mean, sd = u[..., 0], np.exp(u[..., 1])
+        reach = np.clip(np.ceil((np.abs(mean) + _REACH * sd).max()), reach, _MOST_REACH)
+        narrowest = min(narrowest, sd.min())
     information = _information(density, design, x)
     answered = (design.choices != -1).sum(axis=1).max() / design.n_items
     sharpest = max(information.sum(axis=0).max() * min(1, 2 * answered), 2 * information.max())
-    needed = 2 * reach * np.sqrt(1 + sharpest) / _SPACING + 1
+    needed = 2 * reach * np.sqrt(narrowest**-2 + sharpest) / _SPACING + 1
     count = min(8 * int(np.ceil(needed / 8)), _MOST_NODES)
-    return density if count <= len(density.nodes) else replace(density, nodes=np.linspace(-reach, reach, count))
+    if count <= len(density.nodes) and reach == density.nodes[-1]:
+        return density
+    return replace(density, nodes=np.linspace(-reach, reach, max(count, len(density.nodes))))
 
 
 def _information(density: ItemDensity, design: Design, x: Floats) -> Floats:

@@ -10,7 +10,13 @@ from bayes_tvs.results.options import Source
 from bayes_tvs.tables.options import AnswerOptions, ItemOptions
 
 
-class CalibrateOptions(AnswerOptions, ItemOptions, ItemPriors, SamplerOptions):
+class WarmUpOptions(SamplerOptions):
+    """The sampler starts from the Laplace fit, so it has little to learn."""
+
+    tune: int = Field(200, ge=20, le=MOST_DRAWS, description="Warm-up draws in each chain.")
+
+
+class CalibrateOptions(AnswerOptions, ItemOptions, ItemPriors, WarmUpOptions):
     """How to calibrate items."""
 
     model: ModelName = Field(
@@ -36,8 +42,6 @@ class CalibrateOptions(AnswerOptions, ItemOptions, ItemPriors, SamplerOptions):
     adapt_prior: bool = Field(
         True, description="Scale the default slope prior where examinees are too few to outweigh it."
     )
-    # The sampler starts from the Laplace fit, so it has little to learn.
-    tune: int = Field(200, ge=20, le=MOST_DRAWS, description="Warm-up draws in each chain.")
 
     @property
     def adapts(self) -> bool:

@@ -26,7 +26,7 @@ class Patterns:
     """``choices[pattern, item]`` is an option's index, or -1 if not presented; ``weights`` counts each.
 
     Every ``table`` is log P[item, option, node], finite, and every ``log_weights`` the log prior mass of the
-    nodes: (node,), or (pattern, node) where each pattern has its own.
+    nodes: (node,), or (pattern, node) where each pattern has its own. Their sum at a node must not exceed 0.
     """
 
     choices: NDArray[np.int8]

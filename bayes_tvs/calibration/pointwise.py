@@ -9,7 +9,7 @@ from bayes_tvs.calibration.patterns import Patterns
 from bayes_tvs.irt.bank import ItemBank
 from bayes_tvs.results.errors import InputError
 
-_NODES = np.linspace(-6, 6, 128)
+_NODES = np.linspace(-9, 9, 192)
 _MOST_VALUES = 500_000_000
 
 
@@ -25,7 +25,7 @@ def with_log_likelihood(idata: xr.DataTree, bank: ItemBank) -> xr.DataTree:
         observed = observed.isel(examinee=np.repeat(np.arange(observed.sizes["examinee"]), observed["count"]))
     choices = observed["chosen" if bank.by_option else "correct"].to_numpy()
     if bank.n_draws * len(choices) > _MOST_VALUES:
-        raise InputError("There are too many examinees to hold a value for each draw.", "Use the option 'compare'.")
+        raise InputError("There are too many examinees to hold a value for each draw.", "Use --compare.")
     chain, draw = np.divmod(
         kept_draws(posterior.sizes["chain"] * posterior.sizes["draw"], bank.n_draws), posterior.sizes["draw"]
     )

@@ -35,7 +35,7 @@ class ItemPriors(Checked):
         if model == "curves":
             return {
                 "logit of the right answer at ability 0": intercept,
-                "its slope": f"softplus of a Gaussian process about {slope}, flexibility {self.flexibility:g}",
+                "its slope": f"softplus({slope} + a Gaussian process of flexibility {self.flexibility:g})",
                 "logits of the wrong options": f"Gaussian processes about lines, flexibility {self.flexibility:g}",
             }
         priors = {"a": f"{slope}, positive, one for all items" if model == "1pl" else slope, "d": intercept}
