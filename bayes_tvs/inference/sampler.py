@@ -125,7 +125,7 @@ class Sampler:
                 posterior = posterior.assign(derive(posterior))
             watched = watch(posterior) if callable(watch) else {name: posterior[name] for name in watch or posterior}
             idata["posterior"] = posterior.assign(watched)
-            found = diagnose(watched.values(), idata["sample_stats"]["diverging"], options.min_ess)
+            found = diagnose(watched.values(), idata["sample_stats"].to_dataset()["diverging"], options.min_ess)
             if found.passed and not found.divergences:
                 break
             sound = not found.divergences and (found.max_rhat or math.inf) <= _ONLY_TOO_SHORT

@@ -112,7 +112,8 @@ def sroc_data(fit: PoolFit) -> pd.DataFrame:
         found = {"typical": expit(centre[:, None]), "credible": _region(logits["typical"], fit.ci_prob)}
         if "new" in logits:
             own = studies.loc[studies["group"] == labels["group"], "fpr"] if labels else studies["fpr"]
-            x = np.linspace(*logit(np.clip([own.min(), own.max()], 1e-6, 1 - 1e-6)), 80)
+            ends = logit(np.clip([own.min(), own.max()], 1e-6, 1 - 1e-6))
+            x = np.linspace(ends[0], ends[1], 80)
             found["curve"] = np.stack(
                 [expit(x), sroc.curve(x, centre[0], centre[1], spread["sd_fpr"], spread["sd_tpr"])]
             )

@@ -42,7 +42,7 @@ class Checks:
     sensitivity: pd.DataFrame
     comparison: pd.DataFrame
     overall_p: float
-    log_likelihood: Array
+    log_likelihood: NDArray[np.float32]
 
 
 def run_checks(problem: Problem, engine: Engine, posterior: xr.Dataset, options: PoolOptions) -> Checks:
@@ -87,7 +87,7 @@ class _Checker:
         fit = overall_fit(self.problem.rows, self.posterior, self.rng)
         return Checks(influence, sensitivity, comparison, fit, log_likelihood)
 
-    def _influence(self) -> tuple[pd.DataFrame, Array]:
+    def _influence(self) -> tuple[pd.DataFrame, NDArray[np.float32]]:
         rows, predictive = self.problem.rows, Predictive(self.problem, self.posterior)
         log_likelihood, records = np.empty((len(self.answer.even), len(rows)), dtype=np.float32), []
         for index in range(len(rows)):
@@ -180,7 +180,7 @@ class _Checker:
         finer = self.short.model_copy(update={"tune": 400, "draws": 1500, "target_accept": 0.97})
         for options in (self.short, finer):
             idata = engine.refit(rows, options)
-            posterior, diverging = idata["posterior"].to_dataset(), idata["sample_stats"]["diverging"]
+            posterior, diverging = idata["posterior"].to_dataset(), idata["sample_stats"].to_dataset()["diverging"]
             found = diagnose([posterior["intercept"]], diverging, 0)
             if (found.max_rhat or np.inf) < 1.05 and float(diverging.mean()) < 0.01:
                 return posterior, True

@@ -65,7 +65,8 @@ class Design:
             )
         firsts = np.unique(membership, return_index=True)[1]
         matrix = np.eye(len(baselines))[codes]
-        reported, more = matrix[firsts], {}
+        reported = matrix[firsts]
+        more: dict[str, Any] = {}
         if covariates is not None:
             terms, at = covariates.matrix.to_numpy(dtype=float), covariates.at(firsts)
             scales = np.where(np.isin(terms, (0, 1)).all(axis=0), 1, 2 * terms.std(axis=0))

@@ -57,8 +57,8 @@ def little_learnt(posterior: xr.Dataset) -> Iterator[Check]:
 def after_checking(checks: "Checks", studies: pd.DataFrame, varies: bool) -> Iterator[Check]:
     """One finding for each check."""
     yield _overall(checks.overall_p, studies, varies)
-    yield _misfits(studies)
-    yield _influence(studies)
+    if len(studies) > 1:
+        yield from (_misfits(studies), _influence(studies))
     if studies["base_rate_shift"].notna().any():
         yield _base_rates(studies)
     fitted = checks.sensitivity[checks.sensitivity["topic"] == "none"]

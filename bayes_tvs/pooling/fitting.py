@@ -14,7 +14,7 @@ from bayes_tvs.pooling.native import NativeEngine
 from bayes_tvs.pooling.problem import RATES, Engine, Problem
 from bayes_tvs.pooling.result import PoolFit
 from bayes_tvs.results.posterior import Posterior
-from bayes_tvs.results.records import Provenance
+from bayes_tvs.results.records import Check, Provenance
 
 if TYPE_CHECKING:
     from bayes_tvs.pooling.model import PoolingModel
@@ -74,6 +74,9 @@ def parts(model: "PoolingModel") -> dict[str, Any]:
         tables |= {"sensitivity": done.sensitivity, "comparison": done.comparison}
         pointwise = own["study_fpr"].copy(data=done.log_likelihood.reshape(own["study_fpr"].shape))
         groups["log_likelihood"] = pointwise.to_dataset(name="positives")
+    if model.extended:
+        text = "This was sampled from the PyMC model. The priors and assumptions listed leave out what was added to it."
+        checks.append(Check("Extended model", "info", text))
     shape = posterior.sizes["chain"], posterior.sizes["draw"]
     return {
         "accuracy": _accuracy(problem, posterior, ci_prob),

@@ -132,7 +132,7 @@ def _compile_convolution(op: Any, node: Any = None, **kwargs: Any) -> Any:
 
 
 def _counted_logp(positives: Any, n0: Any, n1: Any, x: Any, y: Any) -> Any:
-    value = _Convolution()(*(part.astype("float64") for part in (n0, n1, positives, x, y)), return_list=True)[0]
+    value = _Convolution().make_node(*(part.astype("float64") for part in (n0, n1, positives, x, y))).outputs[0]
     return value + pt.gammaln(n0 + 1.0) + pt.gammaln(n1 + 1.0)
 
 

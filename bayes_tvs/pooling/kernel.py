@@ -21,8 +21,9 @@ from bayes_tvs.pooling.layout import HEAD, HEAD_WORDS, ROW, ROW_WORDS
 _NEGLIGIBLE = 1e-13
 _NO_STEPS = (0.0,) * 14
 # Nothing here allocates, so reference counting would only cost time.
-_jit = numba.njit(cache=True, error_model="numpy", _nrt=False)
-_inlined = numba.njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
+_SETTINGS: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
+_jit: Any = numba.njit(**_SETTINGS)
+_inlined: Any = numba.njit(**_SETTINGS, forceinline=True)
 
 
 @_inlined

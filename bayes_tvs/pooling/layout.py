@@ -2,6 +2,8 @@
 
 The position holds each column's two coefficients; the two SDs, the correlation and the articles' share of the
 variance, if there are any; the shared base-rate errors; then each article's and each row's own values.
+
+The compiled kernel freezes `HEAD` and `ROW`: after changing either, save kernel.py too, so that it recompiles.
 """
 
 from dataclasses import dataclass

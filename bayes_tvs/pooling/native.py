@@ -53,7 +53,7 @@ class NativeEngine:
 def _run(problem: Problem, like: xr.Dataset | None, options: SamplerOptions) -> xr.DataTree:
     packed = packed_for(problem, like)
     idata = _sampler(problem, packed).run(options)
-    idata["posterior"] = expand(problem, packed, idata["posterior"]["position"])
+    idata["posterior"] = expand(problem, packed, idata["posterior"].to_dataset()["position"])
     return idata
 
 

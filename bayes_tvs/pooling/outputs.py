@@ -58,7 +58,7 @@ def studies_table(
 def regression_table(studies: pd.DataFrame, ci_prob: float) -> pd.DataFrame:
     """The paper's regression, for each group."""
     lines = [
-        paper_regression(*rows[["assumed_base_rate", "positive_rate", "n"]].to_numpy().T, ci_prob).assign(group=group)
+        paper_regression(rows["assumed_base_rate"], rows["positive_rate"], rows["n"], ci_prob).assign(group=group)
         for group, rows in studies.groupby("group", sort=False, dropna=False)
     ]
     table = pd.concat([line for line in lines if len(line)] or lines[:1], ignore_index=True)

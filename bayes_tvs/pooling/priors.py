@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -46,7 +46,7 @@ class Priors:
         """Each prior's log density at each draw, less its constant. That of a rate is on the logit scale."""
         a, b = (xr.DataArray(list(shapes), dims="rate") for shapes in zip(self.fpr, self.tpr, strict=True))
         logit = posterior["intercept"]
-        parts = {"intercept": a * logit - (a + b) * np.logaddexp(0, logit)}
+        parts: dict[str, Any] = {"intercept": a * logit - (a + b) * np.logaddexp(0, logit)}
         if "slope" in posterior:
             parts["slope"] = -0.5 * (posterior["slope"] / self.slope_sd) ** 2
         if "sd" in posterior:
@@ -54,7 +54,7 @@ class Priors:
             sd, rho = posterior["sd"], posterior["correlation"]
             parts["sd"] = (2 * shape - 1) * np.log(sd) - rate * sd**2
             parts["correlation"] = (up - 1) * np.log1p(rho) + (down - 1) * np.log1p(-rho)
-        return xr.Dataset(parts)
+        return xr.Dataset(parts).transpose("chain", "draw", ...)
 
     def describe(self, options: PoolOptions) -> dict[str, str]:
         """The priors of the typical rates and of their spread."""

@@ -115,7 +115,7 @@ class Rows:
 
     def contaminated(self, share: float) -> Self:
         """With this share of each pure group misplaced."""
-        return replace(self, stray=share * self.pure, low=np.where(self.pure, 1 - share, self.low))
+        return replace(self, stray=np.where(self.pure, share, 0.0), low=np.where(self.pure, 1 - share, self.low))
 
     def with_base_rate_error(self, factor: float) -> Self:
         """With the SD of every assumed base rate multiplied."""

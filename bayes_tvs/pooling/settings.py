@@ -66,7 +66,7 @@ def _new_scale(posterior: xr.Dataset) -> NDArray[np.float64]:
     if "new_scale" not in posterior:
         return np.ones((1, 1))
     share = posterior.get("article_share", 0)
-    return np.sqrt(share + (1 - share) * posterior["new_scale"] ** 2).to_numpy()
+    return np.asarray(np.sqrt(share + (1 - share) * posterior["new_scale"] ** 2))
 
 
 def _deviates(scales: NDArray[np.float64]) -> list[tuple[float, float]]:

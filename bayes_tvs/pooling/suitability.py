@@ -15,7 +15,7 @@ from bayes_tvs.results.text import count, listing, percent
 from bayes_tvs.tables.studies import StudyTable
 
 MOST_ROWS = 2000
-MOST_ROW_DRAWS = 40_000_000
+MOST_ROW_DRAWS = 20_000_000
 FEW_ROWS = 5
 _SAME_BASE_RATE = 0.02
 # Log prior odds against the mirror image, in which every base rate is its complement and the rates are swapped.
@@ -84,7 +84,7 @@ def before_fitting(studies: StudyTable, problem: Problem) -> Iterator[Check]:
         seen = studies.column(name)
         if name.casefold() == "base_rate":
             text = (
-                f"Accuracy was allowed to drift with the base rate, and is reported for a base rate of {percent(value)}. "
+                f"Accuracy was allowed to drift with the base rate, and is reported at {percent(value)}. "
                 "The curves, the slider and `case` hold it fixed: for another base rate, fit again with --base-rate."
             )
             yield Check("Accuracy and base rate", "caution", text)

@@ -94,7 +94,8 @@ def _figure(fit: PoolFit, name: str, caption: str, plot: Any, data: Any) -> Figu
 
 def _figures(fit: PoolFit) -> list[Figure]:
     """Those that the table's kinds of row call for."""
-    studies, wanted = fit.studies, []
+    studies = fit.studies
+    wanted: list[tuple[str, str, Any, Any]] = []
     observed = studies[["observed_fpr", "observed_tpr"]].notna()
     tables = observed.all(axis="columns").sum()
     if not observed.any(axis="columns").all():

@@ -72,7 +72,17 @@ def test_sensitivity_matches_fits_made_with_those_options(tomm_fit):
         exact = pool(tomm(), checks=False, **option).accuracy()
         assert changed.loc[scenario, "person"] == pytest.approx(exact.probability(0.1), abs=0.02)
         assert abs(changed.loc[scenario, "person_change"]) > 0.025
-    assert changed.loc["priors half as strong", "person"] < changed.loc["priors twice as strong", "person"]
+
+
+@pytest.mark.parametrize(("scenario", "power"), [("priors half as strong", 0.5), ("priors twice as strong", 2)])
+def test_scaled_priors_match_the_exact_posterior(scenario, power):
+    fit = pool(pd.DataFrame({"tp": [4, 3], "fn": [1, 0], "fp": [0, 1], "tn": [6, 4]}), common=True)
+    found, fitted = fit.tables["sensitivity"].set_index("scenario").loc[scenario], fit.accuracy()
+    # On the logit scale, a power of Beta(a, a) is Beta(power · a, power · a).
+    fpr, tpr = stats.beta(1 + power / 2, 10 + power / 2), stats.beta(7 + power / 2, 1 + power / 2)
+    assert found["fpr"] == pytest.approx(fpr.median(), abs=0.1 * fitted.fpr.sd)
+    assert found["tpr"] == pytest.approx(tpr.median(), abs=0.1 * fitted.tpr.sd)
+    assert found["person"] == pytest.approx(tpr.mean() / (tpr.mean() + 9 * fpr.mean()), abs=0.01)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -45,7 +45,7 @@ def assert_agrees(path, expected, **options):
     ("key", "options"),
     [
         ("default", LONG | {"draws": 13_000}),
-        ("default_clinical_rows", LONG | CLINICAL),
+        ("default_clinical_rows", LONG | CLINICAL | {"draws": 13_000}),
         ("default_with_exact_base_rates", LONG | {"base_rate_sd": 0, "draws": 13_000}),
         ("common_exact", {"common": True, "base_rate_sd": 0, "draws": 5000}),
     ],
