@@ -21,6 +21,8 @@ from .plots.pooling import plot_line as plot_line
 from .plots.scoring import plot_detection as plot_detection
 from .plots.scoring import plot_explanation as plot_explanation
 from .plots.scoring import plot_scores as plot_scores
+from .plots.screening import plot_evidence as plot_evidence
+from .plots.screening import plot_shares as plot_shares
 from .plots.tvs import plot_case as plot_case
 from .plots.tvs import plot_tvs as plot_tvs
 from .pooling.api import pool as pool
@@ -38,6 +40,7 @@ from .scoring.roc import Roc as Roc
 from .scoring.score import score as score
 from .scoring.simulate import simulate as simulate
 from .screening.api import screen as screen
+from .screening.result import Screening as Screening
 from .specs.spec import run as run
 from .storage.load import load as load
 from .storage.save import save as save

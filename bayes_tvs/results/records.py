@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -13,7 +14,7 @@ from bayes_tvs.results.options import Options
 
 Verdict = Literal["ok", "info", "caution", "alert"]
 
-_LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "pymc", "nutpie", "arviz")
+_LIBRARIES = ("bayes_tvs", "numpy", "scipy", "pandas", "xarray", "numba", "pymc", "nutpie", "arviz")
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,13 @@ class Provenance:
             options=json.loads(json.dumps(_plain(options), default=_describe)),
             priors=dict(priors or {}),
             seed=options.seed,
-            versions={
-                "python": sys.version.split()[0],
-                "bayes_tvs": version("bayes-tvs"),
-                **{name: version(name) for name in _LIBRARIES},
-            },
+            versions=dict(_versions()),
         )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": sys.version.split()[0], **{name: version(name) for name in _LIBRARIES}}
 
 
 def _plain(options: Any) -> dict[str, Any]:
