@@ -21,6 +21,7 @@ from bayes_tvs.tables.names import fold, quoted
 from bayes_tvs.tables.options import ReadOptions
 
 Head = list[list[str]]
+_KNOW_MERGED_CELLS = (".xlsx", ".xlsm", ".xls")
 _PANDAS_INDEX = "__index_level_"
 
 
@@ -205,11 +206,12 @@ def _workbook_grid(path: Path, wanted: str | None, rank: Callable[[Head], int]) 
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     def rows(name: str, most: int | None = None) -> Head:
-        sheet = book.get_sheet_by_name(name)
+        merged = path.suffix.lower() in _KNOW_MERGED_CELLS
+        sheet = book.get_sheet_by_name(name, load_merged_cells=merged)
         _few_cells(sheet.total_height * sheet.total_width, path)
         cells = sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
         text = [[cell_text(getattr(cell, "value", cell)) for cell in record] for record in cells]
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for (top, left), (bottom, _) in (merged and sheet.merged_cell_ranges) or ():
             for record in text[top + 1 : bottom + 1]:
                 record[left : left + 1] = text[top][left : left + 1]
         return text

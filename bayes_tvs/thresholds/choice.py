@@ -41,7 +41,7 @@ def candidates(counts: CutCounts) -> NDArray[np.float64]:
             cuts = cuts[1:] if (counts.sign > 0) == counts.inclusive else cuts[:-1]
         return cuts[np.unique(np.linspace(0, len(cuts) - 1, _CANDIDATES_SINGLE).round().astype(int))]
     grid = np.quantile(counts.cuts, np.linspace(0, 1, _CANDIDATES_POOLED))
-    step = counts.step or 10 ** np.floor(np.log10(np.median(np.diff(grid))))
+    step = counts.step or 10 ** np.round(np.log10(np.median(np.diff(grid))))
     return np.unique((low + np.round((grid - low) / step) * step).round(10).clip(low, high))
 
 
@@ -80,5 +80,6 @@ def best_cuts(rates: xr.DataArray, options: CutsOptions) -> tuple[pd.DataFrame, 
         sentences.append(f"Even that cut does no better than calling everybody {everyone} without testing.")
     elif chosen.name in (0, len(table) - 1):
         sentences.append("That is the end of the range that was studied, so a cut beyond it may be better.")
+    sentences.append(f"TPR − FPR (Youden's index) is greatest at cut {float((tpr - fpr).mean('draw').idxmax()):g}.")
     estimates = pd.concat([best.estimates("best_cut"), youden.estimates("youden_cut")])
     return estimates, table, sentences

@@ -1,7 +1,7 @@
 """The pooled curves: their shape along the cut, and the rates that they give in each setting."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -48,6 +48,11 @@ class Axis:
     def central_cut(self) -> float:
         """The cut at position 0."""
         return float(np.exp(self.sign * self.centre) if self.log else self.sign * self.centre)
+
+    def coords(self, counts: CutCounts) -> dict[str, Any]:
+        """The labels of the model's dimensions."""
+        labels = {"study": counts.studies, "rate": list(RATES), "effect": list(EFFECTS)}
+        return {**labels, "knot": list(range(len(self.knots))), "factor": list(range(len(EFFECTS)))}
 
     def basis(self, cuts: ArrayLike) -> NDArray[np.float64]:
         """(cut, knot): times the slope at each knot, it gives the fall in the logit from the central cut."""

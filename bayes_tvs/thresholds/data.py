@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,15 @@ _SCORE = ("score", "test score", "value", "marker", "result")
 _CONDITION = ("condition", "status", "disease", "diseased", "label", "truth", "reference", "outcome", "case", "group")
 _CELLS = {"fpr": ("fp", "tn"), "tpr": ("tp", "fn")}
 _WHO = {"fpr": "without the condition", "tpr": "with the condition"}
+
+
+class Arm(NamedTuple):
+    """One group of one study: its rows, and its people before, between and beyond their cuts."""
+
+    study: int
+    rate: int
+    rows: np.ndarray
+    cells: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +57,21 @@ class CutCounts:
     def cuts(self) -> np.ndarray:
         """The distinct cuts, in rising order."""
         return np.unique(self.frame["cut"])
+
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's study and rate, as positions."""
+        return pd.factorize(self.frame["study"])[0], (self.frame["rate"] == "tpr").to_numpy().astype(np.intp)
+
+    @cached_property
+    def arms(self) -> list[Arm]:
+        """The arms, in the order of their rows."""
+        (study, rate), positives, n = self.places(), self.frame["positives"].to_numpy(), self.frame["n"].to_numpy()
+        parts = np.split(np.arange(len(n)), np.flatnonzero(np.diff(2 * study + rate)) + 1)
+        return [Arm(study[r[0]], rate[r[0]], r, -np.diff(positives[r], prepend=n[r[0]], append=0)) for r in parts]
+
+    def around(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the people between its cut and the one before, and between its cut and the next."""
+        return np.hstack([arm.cells[:-1] for arm in self.arms]), np.hstack([arm.cells[1:] for arm in self.arms])
 
     @property
     def rule(self) -> str:

@@ -44,7 +44,7 @@ class CutsModel:
 
     @cached_property
     def pymc(self) -> "pm.Model | None":
-        """The `pm.Model` that `fit` samples (see `bayes_tvs.thresholds.graph`); one study needs none."""
+        """The `pm.Model` of `bayes_tvs.thresholds.graph`. Once it is built, `fit` samples it. One study has none."""
         from bayes_tvs.thresholds.graph import build
 
         return None if self.axis is None else build(self.counts, self.axis)
@@ -94,6 +94,7 @@ class CutsModel:
 
     def _sample(self, axis: Axis, grid: np.ndarray) -> tuple[xr.DataArray, dict[str, Any]]:
         from bayes_tvs.inference.sampler import Sampler
+        from bayes_tvs.thresholds.native import NativeModel
 
         def watched(posterior: xr.Dataset) -> dict[str, xr.DataArray]:
             rates = setting_rates(axis, posterior, self.cuts, options.seed).sel(setting="typical", drop=True)
@@ -101,11 +102,14 @@ class CutsModel:
             return {"sd": posterior["sd"], **{rate: rates.sel(rate=rate, drop=True) for rate in RATES}}
 
         options = self.options
-        assert self.pymc is not None
-        got = Sampler.compile(self.pymc).sample(options, watch=watched)
+        if (model := vars(self).get("pymc")) is not None:
+            got = Sampler.compile(model).sample(options, watch=watched)
+        else:
+            native = NativeModel(self.counts, axis)
+            got = native.sampler().sample(options, derive=native.expand, watch=watched)
         posterior = got.idata["posterior"].to_dataset()
         got.idata["log_likelihood"] = xr.Dataset({"counts": posterior["study_log_likelihood"]})
-        got.idata["posterior"] = posterior.drop_vars(["study_log_likelihood", "effect_z"])
+        got.idata["posterior"] = posterior.drop_vars(["study_log_likelihood", "position", "parameter"], errors="ignore")
         spreads = (posterior["sd"].sel(effect=f"logit_{rate}", drop=True) for rate in RATES)
         estimates = [Posterior(sd, options.ci_prob).estimates(f"sd_{r}") for r, sd in zip(RATES, spreads, strict=True)]
         return pool_chains(setting_rates(axis, posterior, grid, options.seed)), {
@@ -117,19 +121,14 @@ class CutsModel:
 
     def _fit_check(self, axis: Axis, posterior: xr.Dataset) -> Check:
         """Whether each study's own curve passes through its counts."""
-        from bayes_tvs.thresholds.graph import positions
-
-        frame, (study, arm) = self.counts.frame, positions(self.counts)
+        frame, arms, (study, rate) = self.counts.frame, self.counts.arms, self.counts.places()
         drawn = {name: pool_chains(posterior[name]).to_numpy() for name in ("slope", "study_logit", "study_steepness")}
         slope, level, steepness = (d[..., multinomial.spread_out(d.shape[-1])] for d in drawn.values())
-        fall = np.einsum("ik,ikd->id", axis.basis(frame["cut"]), slope[arm])
-        fitted = expit(level[study, arm] - steepness[study, arm] * fall)
-        observed, chances, groups = [], [], []
-        for group, rows in enumerate(frame.groupby([study, arm]).indices.values()):
-            observed.append(-np.diff(frame["positives"].iloc[rows], prepend=frame["n"].iloc[rows[0]], append=0))
-            chances.append(-np.diff(fitted[rows], axis=0, prepend=1, append=0))
-            groups += [group] * (len(rows) + 1)
-        p = multinomial.predictive_p(np.hstack(observed), np.vstack(chances).T, np.array(groups), self.options.seed)
+        fall = np.einsum("ik,ikd->id", axis.basis(frame["cut"]), slope[rate])
+        fitted = expit(level[study, rate] - steepness[study, rate] * fall)
+        chances = np.vstack([-np.diff(fitted[arm.rows], axis=0, prepend=1, append=0) for arm in arms])
+        groups = np.repeat(np.arange(len(arms)), [len(arm.cells) for arm in arms])
+        p = multinomial.predictive_p(np.hstack([arm.cells for arm in arms]), chances.T, groups, self.options.seed)
         return wording.fit_check(p)
 
 

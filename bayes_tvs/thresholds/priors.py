@@ -11,11 +11,11 @@ SLOPE_SD = 1.25
 BEND_SD = 0.5
 
 
-def log_slope_covariance(knots: int) -> NDArray[np.float64]:
-    """The log slopes are their mean plus a random walk from knot to knot, less the walk's own mean."""
+def log_slope_root(knots: int) -> NDArray[np.float64]:
+    """The Cholesky factor of the log slopes: their mean plus a random walk, less the walk's own mean."""
     steps = np.tril(np.ones((knots, knots - 1)), -1)
     walk = BEND_SD * (steps - steps.mean(axis=0))
-    return SLOPE_SD**2 + walk @ walk.T
+    return np.linalg.cholesky(SLOPE_SD**2 + walk @ walk.T)
 
 
 def describe(axis: Axis | None) -> dict[str, str]:

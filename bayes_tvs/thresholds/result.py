@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+import pandas as pd
+
 from bayes_tvs.accuracy.accuracy import Accuracy
 from bayes_tvs.accuracy.result import AccuracyResult
 
@@ -26,6 +28,11 @@ class CutsFit(AccuracyResult):
     def featured(self) -> Accuracy:
         """The cuts that were asked for, or else a handful around the middle of the curve."""
         return self.accuracy().sel(cut=self.details["featured"])
+
+    def summary(self) -> pd.DataFrame:
+        """The typical rates at the featured cuts, and the best cut; ``estimates`` has the other settings."""
+        rows = super().summary()
+        return rows[~rows["name"].str.endswith(("_average", "_new"))].reset_index(drop=True)
 
     def answer(self) -> list[str]:
         """Who is positive, what a positive means at each cut, and which cut is best."""
