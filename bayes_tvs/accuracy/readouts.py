@@ -37,9 +37,7 @@ def tvs_table(accuracy: Accuracy, base_rates: Sequence[float] | np.ndarray = BAS
             fpr, tpr = fpr[:1], tpr[:1]
         means = float(curve.means["fpr"]), float(curve.means["tpr"])
         labels = {"setting": "typical", **{str(name): c.item() for name, c in curve.draws.coords.items()}}
-        median, lower, upper = np.hstack(
-            [interval(formula(fpr, tpr, grid[:, None]), accuracy.ci_prob) for formula in QUANTITIES.values()]
-        )
+        median, lower, upper = _bands(fpr, tpr, grid, accuracy.ci_prob)
         columns = {
             "base_rate": np.tile(grid, len(QUANTITIES)),
             "quantity": np.repeat(list(QUANTITIES), len(grid)),
@@ -50,6 +48,14 @@ def tvs_table(accuracy: Accuracy, base_rates: Sequence[float] | np.ndarray = BAS
         }
         parts.append(pd.DataFrame({**labels, **columns}))
     return pd.concat(parts, ignore_index=True).reindex(columns=list(TVS_COLUMNS))
+
+
+def _bands(fpr: np.ndarray, tpr: np.ndarray, grid: np.ndarray, ci_prob: float) -> np.ndarray:
+    """Median and limits of each of `QUANTITIES` over the grid, end to end."""
+    # Draws of PPP or NPP keep their order at every base rate, so their quantiles at one half give all the rest.
+    at_half = (interval(formula(fpr, tpr, 0.5), ci_prob)[:, None] for formula in (formulas.ppp, formulas.npp))
+    ppp, npp = (formula(1 - q, q, grid) for formula, q in zip((formulas.ppp, formulas.npp), at_half, strict=True))
+    return np.hstack([ppp, npp, interval(formulas.ppl(fpr, tpr, grid[:, None]), ci_prob)])
 
 
 def rate_estimates(accuracy: Accuracy) -> pd.DataFrame:

@@ -65,6 +65,15 @@ def test_one_person_is_what_a_simulated_population_shows(pooled):
     assert row["person"] == pytest.approx(pooled.probability(0.1))
 
 
+@pytest.mark.parametrize("quantity", ["ppp", "npp", "ppl"])
+def test_the_table_is_the_draw_by_draw_summary(quantity):
+    test = tvs.Accuracy.from_counts(tp=9, fn=2, fp=1, tn=14)
+    rows = tvs_table(test).query("quantity == @quantity and 0 < base_rate < 1")
+    direct = getattr(test, quantity)(rows["base_rate"].to_numpy()).table()
+    limits = ["median", "lower", "upper"]
+    assert rows[limits].to_numpy() == pytest.approx(direct[limits].to_numpy(), abs=1e-5)
+
+
 def test_natural_frequencies_agree_with_the_person(pooled):
     counts = natural_frequencies(pooled, 0.1).set_index("outcome")["expected"]
     assert counts.sum() == pytest.approx(1000)
