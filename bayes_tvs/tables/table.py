@@ -73,6 +73,11 @@ def _each(cells: pd.Series, function: Callable[[str], Any], dtype: Any) -> pd.Se
     return pd.Series(values[codes], index=cells.index, name=cells.name, dtype=dtype)
 
 
+def _flag(cell: str) -> float:
+    number = read_number(cell)
+    return _FLAGS.get(f"{number.value('.'):g}" if number else fold(cell).replace("−", "-"), np.nan)
+
+
 class Table:
     """Cells of text under unique headers, indexed by the row numbers that a spreadsheet shows.
 
@@ -192,8 +197,8 @@ class Table:
         for role, header in self._assigned.items():
             if header not in self.roles.values():
                 raise self.error(f"--column names a role, '{role}', that this table cannot have.", "Correct it.")
-        read = [h if h == role else f"{quoted(h)} as {role}" for role, h in self.roles.items()]
-        self.note(f"Columns read: {listing(read, most=30)}.")
+        if read := [h if h == role else f"{quoted(h)} as {role}" for role, h in self.roles.items()]:
+            self.note(f"Columns read: {listing(read, most=30)}.")
 
     def columns_are(self) -> str:
         """A sentence that lists the columns."""
@@ -229,14 +234,15 @@ class Table:
         except InputError:
             return self.labels(header, required=False)
 
+    def mostly_flags(self, header: str) -> bool:
+        """Whether a column is meant for `flags`, allowing for slips."""
+        flags = _each(self.cells[header], _flag, float).notna()
+        return flags.sum() > 0.75 * (flags | ~_each(self.cells[header], is_missing, bool)).sum()
+
     def flags(self, header: str, *, required: bool = True) -> pd.Series:
-        """1 for yes, true, positive or 1; 0 for their opposites."""
-
-        def flag(cell: str) -> float:
-            number = read_number(cell)
-            return _FLAGS.get(f"{number.value('.'):g}" if number else fold(cell).replace("−", "-"), np.nan)
-
-        values = _each(self.cells[header], flag, float)
+        """1 for yes, true, positive or 1; 0 for their opposites. A dash is negative only beside plus signs."""
+        cells = self.cells[header]
+        values = _each(cells, _flag, float).mask((cells == "-") & ~(cells == "+").any())
         excused = ~np.bool_(required) & _each(self.cells[header], is_missing, bool)
         self.refuse(values.isna() & ~excused, "{} is neither positive nor negative.", "Write 1 or 0.", header)
         return values

@@ -1,0 +1,1 @@
+"""Accuracy and base rates where nobody's condition is known for sure."""

@@ -1,0 +1,46 @@
+"""The latent class model in PyMC.
+
+Stable names, with ``rate`` running over ``fpr`` and ``tpr``: ``typical`` (test, rate) and ``base_rate`` (group, the
+populations whose base rate is unknown); where rates vary, ``sd`` (varying, rate), ``z`` and ``population_rates``
+(population, test, rate); for dependent tests, ``dependence`` (set, rate). The counts are `pm.Data`, ``counts``.
+"""
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayes_tvs.latent.priors import MOST_DEPENDENCE, SD_SCALE
+from bayes_tvs.latent.problem import Problem
+
+
+def build(problem: Problem) -> pm.Model:
+    """The model."""
+    crossed, priors = problem.crossed, problem.priors
+    with pm.Model(coords=problem.coords()) as model:
+        counts = pm.Data("counts", crossed.cells.counts)
+        order = {"transform": pm.distributions.transforms.ordered} if problem.ordered else {}
+        start = np.tile([0.1, 0.8], (len(crossed.tests), 1))
+        rates = pm.Beta("typical", *np.moveaxis(priors.rates, -1, 0), dims=("test", "rate"), initval=start, **order)
+        base_rate = pm.Beta("base_rate", *priors.base_rates.T, dims="group")
+        if len(crossed.unknown) < len(crossed.populations):
+            base_rate = np.nan_to_num(crossed.known) + _placing(np.isnan(crossed.known)) @ base_rate
+        rates = rates[None]
+        if problem.varying:
+            effects = pm.HalfNormal("sd", SD_SCALE, dims=("varying", "rate"))
+            effects = effects * pm.Normal("z", dims=("population", "varying", "rate"))
+            # The varying tests are the first or all of them, so a mask spreads their effects.
+            varies = np.isin(range(len(crossed.tests)), problem.varying).astype(float)[:, None]
+            rates = pm.math.sigmoid(pm.math.logit(rates) + varies * effects)
+            pm.Deterministic("population_rates", rates, dims=("population", "test", "rate"))
+        dependence = pm.Uniform("dependence", 0, MOST_DEPENDENCE, dims=("set", "rate")) if problem.dependent else None
+        joint = problem.joint(crossed.cells, base_rate, rates, dependence, _ndtr, pm.math.probit)
+        pm.Potential("patterns", (counts * pt.log(joint.sum(axis=-1))).sum())
+    return model
+
+
+def _placing(unknown: np.ndarray) -> np.ndarray:
+    return np.eye(len(unknown))[:, unknown]
+
+
+def _ndtr(x: pt.TensorVariable) -> pt.TensorVariable:
+    return pt.erfc(-x / np.sqrt(2)) / 2

@@ -1,0 +1,92 @@
+"""`LatentModel`: checked results with their priors, ready to fit or to extend."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from bayes_tvs.inference import multinomial
+from bayes_tvs.latent import outputs, wording
+from bayes_tvs.latent.data import read_crossed
+from bayes_tvs.latent.options import LatentOptions
+from bayes_tvs.latent.problem import Problem
+from bayes_tvs.latent.result import LatentFit
+from bayes_tvs.results.records import Provenance
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from bayes_tvs.inference.sampler import Sampled
+
+_WATCHED = ("typical", "base_rate", "sd", "dependence")
+_MOST_LOG_LIKELIHOODS = 5_000_000
+
+
+class LatentModel:
+    """The latent class model for one table. Making it is cheap, and printing it shows the data and the priors.
+
+    Parameters
+    ----------
+    source
+        A path or a DataFrame, in any layout of `latent`.
+    options, **keywords
+        A `LatentOptions`, or its fields as keywords.
+    """
+
+    def __init__(self, source: Any, options: LatentOptions | None = None, **keywords: Any) -> None:
+        self.options = LatentOptions(**{**(options.model_dump(exclude_unset=True) if options else {}), **keywords})
+        self.source, self.problem = source, Problem.of(read_crossed(source, self.options), self.options)
+
+    @cached_property
+    def pymc(self) -> "pm.Model":
+        """The `pm.Model` that `fit` samples; `bayes_tvs.latent.graph` lists its variables."""
+        from bayes_tvs.latent.graph import build
+
+        return build(self.problem)
+
+    def __repr__(self) -> str:
+        crossed = self.problem.crossed
+        found = (check.text for check in wording.identification(self.problem))
+        stated = (f"  {name}: {prior}" for name, prior in wording.priors(self.problem).items())
+        return "\n".join([f"{crossed.file}: {crossed}.", *crossed.notes, *found, "Priors:", *stated])
+
+    def fit(self) -> LatentFit:
+        """Sample, check and summarise."""
+        from bayes_tvs.inference.sampler import Sampler
+
+        watched = [name for name in _WATCHED if name in self.pymc.named_vars]
+        return self._summarise(Sampler.compile(self.pymc).sample(self.options, watch=watched))
+
+    def _summarise(self, got: "Sampled") -> LatentFit:
+        problem, options, seen = self.problem, self.options, self.problem.crossed.cells
+        posterior = got.idata["posterior"].to_dataset()
+        shape = posterior.sizes["chain"], posterior.sizes["draw"]
+        every = problem.every_cell()
+        cells, block = every or (seen, seen.population)
+        chances = outputs.joint(problem, posterior, cells, multinomial.spread_out(shape[0] * shape[1]))
+        patterns, p = outputs.patterns(problem, cells, block, chances), None
+        if every is None:
+            patterns["expected"] = np.nan
+        else:
+            p = multinomial.predictive_p(cells.counts, chances.sum(axis=-1), block, options.seed)
+        if shape[0] * shape[1] * len(seen.counts) <= _MOST_LOG_LIKELIHOODS:
+            each = np.log(outputs.joint(problem, posterior, seen, np.arange(shape[0] * shape[1])).sum(axis=-1))
+            got.idata["log_likelihood"] = xr.Dataset({"person": ((*outputs.SAMPLE, "cell"), each.reshape(*shape, -1))})
+        got.idata["observed_data"] = xr.Dataset({"counts": ("cell", seen.counts)})
+        estimates = outputs.estimates(problem, posterior, options.seed, options.ci_prob)
+        shares = outputs.prior_shares(problem, posterior)
+        return LatentFit.from_accuracy(
+            outputs.accuracy(problem, posterior, options.seed, options.ci_prob),
+            options,
+            estimates=estimates,
+            tables={"patterns": patterns, "priors": shares},
+            idata=got.idata,
+            diagnostics=got.diagnostics,
+            details={"findings": wording.findings(problem, estimates, options.condition)},
+            checks=(got.check, *wording.identification(problem), wording.leaning(shares), wording.fit(problem, p)),
+            notes=(f"The data are {problem.crossed}.", *problem.crossed.notes),
+            assumptions=wording.assumptions(problem),
+            methods=wording.methods(problem),
+            provenance=Provenance.of(options, inputs=[self.source], priors=wording.priors(problem)),
+        )
