@@ -18,7 +18,7 @@ from bayes_tvs.tables.table import Table, read_table
 
 NOT_GIVEN = -1
 MOST_TESTS, MOST_POPULATIONS, MOST_PATTERNS = 12, 1000, 50_000
-EVERYONE = "all"
+EVERYONE, ONLY_TEST = "all", "test"
 _POPULATION = ("population", "pop", "group", "site", "setting", "region", "study")
 _COUNT = ("count", "n", "freq", "frequency")
 _POSITIVES = ("positives", "y", "positive", "x")
@@ -34,7 +34,7 @@ Layout = Literal["patterns", "reference", "validation"]
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Patterns of results: each one's population, its ``results`` (cell, test; 1, 0 or -1) and its people."""
+    """Patterns of results, in order of population, with their ``results`` (cell, test; 1, 0 or -1) and people."""
 
     population: NDArray[np.intp]
     results: NDArray[np.int8]
@@ -169,7 +169,7 @@ def _validation(table: Table, options: LatentOptions) -> Rows:
     if by:
         names = table.labels(by, required=False).where(known.isna()).fillna(names)
     table.note_roles()
-    results = pd.DataFrame({"test": np.repeat([1.0, 0.0], len(table))})
+    results = pd.DataFrame({ONLY_TEST: np.repeat([1.0, 0.0], len(table))})
     twice = (pd.concat(pair, ignore_index=True) for pair in ([names] * 2, [known] * 2, [positives, n - positives]))
     population, status, counts = twice
     return population, status, results, counts

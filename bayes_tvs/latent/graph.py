@@ -1,4 +1,4 @@
-"""The latent class model in PyMC.
+"""The latent class model in PyMC: its readable definition, and the one that researchers extend.
 
 Stable names, with ``rate`` running over ``fpr`` and ``tpr``: ``typical`` (test, rate) and ``base_rate`` (group, the
 populations whose base rate is unknown); where rates vary, ``sd`` (varying, rate), ``z`` and ``population_rates``
@@ -23,23 +23,18 @@ def build(problem: Problem) -> pm.Model:
         rates = pm.Beta("typical", *np.moveaxis(priors.rates, -1, 0), dims=("test", "rate"), initval=start, **order)
         base_rate = pm.Beta("base_rate", *priors.base_rates.T, dims="group")
         if len(crossed.unknown) < len(crossed.populations):
-            base_rate = np.nan_to_num(crossed.known) + _placing(np.isnan(crossed.known)) @ base_rate
+            base_rate = np.nan_to_num(crossed.known) + np.eye(len(crossed.known))[:, np.isnan(crossed.known)] @ base_rate
         rates = rates[None]
         if problem.varying:
             effects = pm.HalfNormal("sd", SD_SCALE, dims=("varying", "rate"))
             effects = effects * pm.Normal("z", dims=("population", "varying", "rate"))
-            # The varying tests are the first or all of them, so a mask spreads their effects.
-            varies = np.isin(range(len(crossed.tests)), problem.varying).astype(float)[:, None]
-            rates = pm.math.sigmoid(pm.math.logit(rates) + varies * effects)
+            effects = pt.zeros((len(crossed.populations), len(crossed.tests), 2))[:, problem.varying].set(effects)
+            rates = pm.math.sigmoid(pm.math.logit(rates) + effects)
             pm.Deterministic("population_rates", rates, dims=("population", "test", "rate"))
         dependence = pm.Uniform("dependence", 0, MOST_DEPENDENCE, dims=("set", "rate")) if problem.dependent else None
         joint = problem.joint(crossed.cells, base_rate, rates, dependence, _ndtr, pm.math.probit)
         pm.Potential("patterns", (counts * pt.log(joint.sum(axis=-1))).sum())
     return model
-
-
-def _placing(unknown: np.ndarray) -> np.ndarray:
-    return np.eye(len(unknown))[:, unknown]
 
 
 def _ndtr(x: pt.TensorVariable) -> pt.TensorVariable:

@@ -1,6 +1,6 @@
 """`LatentModel`: checked results with their priors, ready to fit or to extend."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
     from bayes_tvs.inference.sampler import Sampled
 
-_WATCHED = ("typical", "base_rate", "sd", "dependence")
 _MOST_LOG_LIKELIHOODS = 5_000_000
 
 
@@ -40,7 +39,7 @@ class LatentModel:
 
     @cached_property
     def pymc(self) -> "pm.Model":
-        """The `pm.Model` that `fit` samples; `bayes_tvs.latent.graph` lists its variables."""
+        """The `pm.Model` of `bayes_tvs.latent.graph`. Once it is built, `fit` samples it."""
         from bayes_tvs.latent.graph import build
 
         return build(self.problem)
@@ -54,9 +53,15 @@ class LatentModel:
     def fit(self) -> LatentFit:
         """Sample, check and summarise."""
         from bayes_tvs.inference.sampler import Sampler
+        from bayes_tvs.latent import native
 
-        watched = [name for name in _WATCHED if name in self.pymc.named_vars]
-        return self._summarise(Sampler.compile(self.pymc).sample(self.options, watch=watched))
+        watched = [name for name in native.free_shapes(self.problem) if name != "z"]
+        if "pymc" in vars(self):
+            return self._summarise(Sampler.compile(self.pymc).sample(self.options, watch=watched))
+        expand = partial(native.expand, self.problem)
+        got = native.sampler(self.problem).sample(self.options, derive=expand, watch=watched)
+        got.idata["posterior"] = got.idata["posterior"].to_dataset().drop_dims("parameter")
+        return self._summarise(got)
 
     def _summarise(self, got: "Sampled") -> LatentFit:
         problem, options, seen = self.problem, self.options, self.problem.crossed.cells

@@ -15,8 +15,8 @@ from bayes_tvs.results.text import listing
 from bayes_tvs.tables.names import match_names, quoted
 
 RATES = ("fpr", "tpr")
-_NODES = np.linspace(-6, 6, 41)
-_WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
+NODES = np.linspace(-6, 6, 41)
+WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +74,10 @@ class Problem:
         for test in set(range(len(self.crossed.tests))).difference(*self.dependent):
             joint = joint * each[..., test, :]
         for position, members in enumerate(self.dependent):
-            rho = dependence[..., None, position : position + 1, :, None]
-            given = ndtr((ndtri(rates[..., members, :, None]) + rho**0.5 * _NODES) / (1 - rho) ** 0.5)
+            rho = dependence[..., position, :][..., None, None, :, None]
+            given = ndtr((ndtri(rates[..., members, :, None]) + rho**0.5 * NODES) / (1 - rho) ** 0.5)
             parts = offset[:, members, :, None] + sign[:, members, :, None] * given[..., where, :, :, :]
-            together = _WEIGHTS
+            together = WEIGHTS
             for member in range(len(members)):
                 together = together * parts[..., member, :, :]
             joint = joint * together.sum(axis=-1)

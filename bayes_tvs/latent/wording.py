@@ -3,6 +3,7 @@
 import pandas as pd
 
 from bayes_tvs.inference.multinomial import POOR_FIT
+from bayes_tvs.latent.data import EVERYONE, ONLY_TEST
 from bayes_tvs.latent.priors import MOST_DEPENDENCE, SD_SCALE, is_stated
 from bayes_tvs.latent.problem import Problem
 from bayes_tvs.results.records import Check
@@ -15,7 +16,7 @@ _PLAIN = {"fpr": "FPR", "tpr": "TPR", "base_rate": "base rate"}
 
 def quantity(name: str, of: str) -> str:
     """``TPR of serology``."""
-    return f"{_PLAIN[name]} of {of}"
+    return _PLAIN[name] if of in (EVERYONE, ONLY_TEST, "sample") else f"{_PLAIN[name]} of {of}"
 
 
 def priors(problem: Problem) -> dict[str, str]:
