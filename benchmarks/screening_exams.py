@@ -43,11 +43,11 @@ def leaked_exam(rng, n, cheaters, leaked=40, wrong=0.15, recall=0.8, schooled=0.
     """Chosen options (1 to 4), the key, and the leaked key (0 for an item that did not leak).
 
     The first ``cheaters`` follow the leaked key on a share ``recall`` of its items; a share ``wrong`` of it is wrong.
-    The last share ``schooled`` are honest, but were taught otherwise: their items and distractors all differ a little.
+    The last share ``schooled`` are honest, but were taught otherwise: their items and distractors all differ.
     """
     m, theta, other = len(items), rng.standard_normal(n), np.arange(n) >= n * (1 - schooled)
     p = chances(rng, theta[:, None], "noisy", items)
-    p[other] = expit(np.log(p[other] / (1 - p[other] + 1e-12)) + rng.normal(0, 0.5, m))
+    p[other] = expit(np.log(p[other] / (1 - p[other] + 1e-12)) + rng.normal(0, 0.8, m))
     pull = rng.normal(0, 0.8, (m, 3)) + theta[:, None, None] * rng.normal(0, 0.4, (m, 3))
     pull[other] += rng.normal(0, 0.5, (m, 3))
     key, distractor = rng.integers(4, size=m), (pull + rng.gumbel(size=pull.shape)).argmax(axis=2)

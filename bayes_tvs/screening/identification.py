@@ -79,7 +79,7 @@ class Fits:
     def of(cls, inputs: Inputs) -> Self:
         """Items from other people lead, since cheating here cannot have bent them; otherwise the free ones do."""
         with progress("Fitting the share", 3 + len(K_FACTORS)) as done:
-            free = FreeItems.of(inputs.exam, inputs.options)
+            free = FreeItems.of(inputs.calibration, inputs.options)
             fixed = free.held() if inputs.given is None else FixedItems.of(inputs.exam, inputs.given, inputs.options)
             first, second = (fixed, free) if inputs.from_elsewhere else (free, fixed)
             done(1)

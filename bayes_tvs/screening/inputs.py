@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayes_tvs.calibration.exam import Exam, read_exam
+from bayes_tvs.calibration.exam import Exam
+from bayes_tvs.calibration.model import CalibrationModel
 from bayes_tvs.calibration.options import CalibrateOptions
 from bayes_tvs.calibration.priors import ItemPriors, ModelName
 from bayes_tvs.irt.bank import ItemBank
@@ -29,7 +30,7 @@ MOST_SHEETS = 200_000
 class Inputs:
     """``given`` holds the items of the option ``items``, if any. ``options`` include any key that those hold."""
 
-    exam: Exam
+    calibration: CalibrationModel
     given: Setting | None
     options: ScreenOptions
 
@@ -53,9 +54,14 @@ class Inputs:
         model = options.model or _model(bank, leak=options.leak)
         if model == "curves" and (options.right_wrong or not (bank is None or bank.by_option)):
             answers = replace(answers, chosen=None, key=None)
-        inputs = cls(read_exam(answers, _calibration(options, model, bank)), given, options)
+        inputs = cls(CalibrationModel(answers, _calibration(options, model, bank)), given, options)
         inputs._check()
         return inputs
+
+    @property
+    def exam(self) -> Exam:
+        """The answers, with each distinct sheet once."""
+        return self.calibration.exam
 
     @property
     def prior(self) -> SharePrior:
@@ -135,4 +141,5 @@ def _calibration(options: ScreenOptions, model: ModelName, bank: ItemBank | None
         tests = pd.DataFrame({"item": bank.items, "test": np.array(bank.tests)[bank.test_index]})
         if bank.options is not None and bank.options.all():
             tests["options"] = bank.options
-    return CalibrateOptions(model=model, tests=tests, group="none", **shared)
+    # Scaling the slope prior takes several fits, which is slow for curves.
+    return CalibrateOptions(model=model, tests=tests, group="none", fast=True, adapt_prior=model != "curves", **shared)

@@ -9,7 +9,8 @@ from scipy import optimize
 
 from bayes_tvs.calibration.correlations import correlation_draws
 from bayes_tvs.calibration.exam import Exam
-from bayes_tvs.calibration.fitting import ItemFit, fit_items
+from bayes_tvs.calibration.fitting import ItemFit
+from bayes_tvs.calibration.model import CalibrationModel
 from bayes_tvs.calibration.splines import key_first
 from bayes_tvs.calibration.variables import joined_curves
 from bayes_tvs.irt.bank import ItemBank
@@ -24,16 +25,21 @@ from bayes_tvs.screening.options import ScreenOptions
 _CLOSE = 0.03
 _MOST_STEPS = 150
 _CORRELATION_DRAWS = 200
+_PROBES = 4
 
 
 class Point(NamedTuple):
-    """A solution at one share. ``z`` places the items; it is empty where they are fixed."""
+    """A solution at one share. ``z`` places the items; it is empty where they are fixed.
+
+    ``log_volume`` is what integrating over the items adds to ``log_density``, but for a constant.
+    """
 
     share: float
     z: Floats
     mix: Floats
     log_density: float
     log_lr: Floats
+    log_volume: float = 0.0
 
 
 class Items(Protocol):
@@ -67,19 +73,20 @@ class FreeItems:
     fits: list[ItemFit]
     bank: ItemBank
     start: Floats
+    probes: Floats
 
     @classmethod
-    def of(cls, exam: Exam, options: ScreenOptions) -> Self:
+    def of(cls, calibration: CalibrationModel, options: ScreenOptions) -> Self:
         """Calibrate as if every examinee were honest, first by the curves alone and then in every manner."""
-        fits = [fit_items(design) for design in exam.designs]
-        correlations = None
+        exam, fits = calibration.exam, calibration.fits
+        rng, correlations = np.random.default_rng(options.seed), None
         if len(fits) > 1 and options.rho is None:
-            rng = np.random.default_rng(options.seed)
             draws = [fit.laplace.draws(_CORRELATION_DRAWS, rng) for fit in fits]
             correlations = correlation_draws(fits, draws, rng).mean(axis=0)
         bank = exam.bank(joined_curves(exam, fits, [fit.laplace.mode for fit in fits]), correlations=correlations)
         sample = _sample(exam, bank, Population.of(bank, options.rho, options=options), options)
-        plain = cls(sample, exam, fits, bank, np.zeros(sum(fit.density.size for fit in fits)))
+        size = sum(fit.density.size for fit in fits)
+        plain = cls(sample, exam, fits, bank, np.zeros(size), _mirrored(rng.choice([-1.0, 1.0], (_PROBES // 2, size))))
         point, mixture = plain.solve((), 0.0, plain.start, prior_mix(sample.manners))
         return replace(plain, bank=mixture.honest.bank, start=point.z)
 
@@ -98,7 +105,13 @@ class FreeItems:
         limits = {"gtol": _CLOSE, "ftol": 0, "maxiter": _MOST_STEPS, "maxls": 6, "maxcor": 30}
         optimize.minimize(loss, z, jac=True, method="L-BFGS-B", options=limits)
         assert best is not None
-        return best
+        point, mixture = best
+        if not hypotheses:
+            return best
+        # Aberrant answers say nothing about the items, so a larger share leaves them more room. The mean fall in
+        # density around the peak measures that room; using the same probes at every share cancels their noise.
+        around = [self._density(hypotheses, share, point.z + step, mix) for step in self.probes]
+        return point._replace(log_volume=float(np.mean(around)) - point.log_density), mixture
 
     def evaluate(self, hypotheses: Hypotheses, share: float, z: Floats, mix: Floats) -> tuple[Mixture, float, Floats]:
         """The mixture at ``z``, its log posterior density and the gradient of that."""
@@ -114,8 +127,7 @@ class FreeItems:
         return mixture, value, np.concatenate(gradients)
 
     def draws(self, z: Floats, n: int, rng: np.random.Generator) -> ItemBank:
-        # Mirrored pairs keep the draws centred on z.
-        steps = np.repeat(rng.standard_normal((n // 2, len(z))), 2, axis=0) * np.resize([1, -1], n)[:, None]
+        steps = _mirrored(rng.standard_normal((n // 2, len(z))))
         curves = joined_curves(self.exam, self.fits, self._parameters(z + steps))
         correlations = None if self.bank.correlations is None else self.bank.correlations[0]
         return replace(self.bank, curves=curves, correlations=correlations)
@@ -123,6 +135,11 @@ class FreeItems:
     def held(self) -> "FixedItems":
         """These items, fixed where every examinee is taken as honest."""
         return FixedItems(self.sample, self.bank, self.bank)
+
+    def _density(self, hypotheses: Hypotheses, share: float, z: Floats, mix: Floats) -> float:
+        parameters = self._parameters(z)
+        priors = (fit.density.evaluate(x, np.zeros(1)).log_prior for fit, x in zip(self.fits, parameters, strict=True))
+        return Mixture.of(self._honest(parameters), hypotheses, share, mix).log_density + float(sum(priors))
 
     def _honest(self, parameters: list[Floats]) -> Honest:
         return Honest(self.sample, replace(self.bank, curves=joined_curves(self.exam, self.fits, parameters)))
@@ -157,6 +174,10 @@ class FixedItems:
 
     def draws(self, z: Floats, n: int, rng: np.random.Generator) -> ItemBank:
         return self.posterior.thin(n)
+
+
+def _mirrored(steps: Floats) -> Floats:
+    return np.concatenate([steps, -steps])
 
 
 def _sample(exam: Exam, bank: ItemBank, population: Population, options: ScreenOptions) -> Sample:

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
 from scipy.special import expit, logit, rel_entr, softmax
 
-from bayes_tvs.irt.curves import Floats
+from bayes_tvs.irt.curves import Floats, Integers
 from bayes_tvs.scoring.aberrance import Hypothesis
 from bayes_tvs.screening.mixture import Account, Honest
+from bayes_tvs.screening.seeds import Seeds
 
 FOLDS = 10
 FEWEST_WRONG = 3
@@ -25,11 +25,9 @@ RECALL = np.array([0.5, 0.7, 0.9])
 # Priors, as items added to each count: not leaked and each rate; then a wrong and a right leaked answer.
 _STATE_PRIOR, _KEY_PRIOR = np.array([3.0, 1, 1, 1]), np.array([1.0, 4])
 
-_SURE = 0.99
-_DIRECTIONS = 3
-_MOST_SEARCHED = 20_000
-_FIRST_SHARE, _FEWEST_FIRST = 0.02, 8
-_TRIAL_STEPS, _MOST_STEPS, _SETTLED = 4, 40, 0.05
+_MOSTLY, _SELDOM = 0.62, 0.2
+_SUPPORTED = 5.0
+_MOST_STEPS, _SETTLED = 15, 0.2
 # Small weights and chances add nothing, and would force the scorer onto its slow recursion.
 _LEAST_WEIGHT, _LEAST_WRONG = 0.01, 0.03
 
@@ -64,9 +62,13 @@ class LeakSearch:
         return [self.hypothesis(self.find(people * (folds != fold))) for fold in range(FOLDS)]
 
     def find(self, people: Floats) -> Leak:
-        """The best-supported leak among the sheets, each counting as ``people``."""
-        tried = [self._climb(start, people, _TRIAL_STEPS) for start in self._starts(people)]
-        return self._climb(max(tried, key=lambda leak: leak.bound), people, _MOST_STEPS)
+        """The leak among the sheets, each counting as ``people``.
+
+        Shared wrong answers decide before the size of the evidence does, because a large group with a different
+        schooling would outweigh a small one with a leaked key.
+        """
+        tried = [self._climb(self._start(group), people) for group in self._seeds.groups(people > 0)]
+        return max(tried, key=lambda leak: (self._wrong_answers(leak) * self.shows_copying(leak), leak.bound))
 
     def hypothesis(self, leak: Leak) -> Hypothesis:
         """Independent answers, given their number, choose items by the product of their odds."""
@@ -97,8 +99,7 @@ class LeakSearch:
 
     def shows_copying(self, leak: Leak) -> bool:
         """Whether the group shares enough wrong answers that being well taught cannot explain it."""
-        wrong = np.arange(leak.states.shape[1]) != self.honest.bank.key[:, None]
-        return int((leak.states.sum(axis=2)[wrong] > _SURE).sum()) >= FEWEST_WRONG
+        return self._wrong_answers(leak) >= FEWEST_WRONG
 
     @cached_property
     def _curves(self) -> Floats:
@@ -114,33 +115,27 @@ class LeakSearch:
         return np.log1p((RECALL / (1 - RECALL))[:, None] / self._curves[:, :, None])
 
     @cached_property
-    def _residuals(self) -> Floats:
-        """(sheet, item x option): the answers, less what the sheet's ability predicts, standardised."""
-        sample, ability = self.honest.sample, self.honest.accounts[0].ability[:, :_MOST_SEARCHED]
-        pieces = []
-        for items, curves, posterior in zip(self.honest.bank.test_items, self.honest.curves, ability, strict=True):
-            answers, real = sample.answers[:_MOST_SEARCHED, items, None], curves[:, :-1].astype(np.float32)
-            expected = np.tensordot(posterior, real, (1, 2)) * (answers >= 0)
-            residuals = ((answers == np.arange(real.shape[1])) - expected) / np.sqrt(expected.mean(axis=0) + 0.005)
-            pieces.append(residuals.reshape(len(answers), -1))
-        return np.hstack(pieces)
+    def _seeds(self) -> Seeds:
+        return Seeds(self.honest, self.plain_log_lr)
 
-    def _starts(self, people: Floats) -> list[Leak]:
-        """Small groups: the sheets most like plain cheating, and each end of the residuals' main directions."""
-        residuals = self._residuals
-        counted = np.flatnonzero(people[: len(residuals)])
-        gram = residuals[counted].T @ residuals[counted]
-        scores = residuals[counted] @ eigh(gram, subset_by_index=(len(gram) - _DIRECTIONS, len(gram) - 1))[1]
-        size, starts = max(int(_FIRST_SHARE * len(counted)), _FEWEST_FIRST), []
-        for score in (self.plain_log_lr[counted], *scores.T, *-scores.T):
-            members = np.zeros(len(people))
-            members[counted[np.argsort(score)[-size:]]] = 1
-            states = np.zeros((*self._curves.shape[:2], len(RECALL)))
-            starts.append(Leak(states, members, self.honest.accounts[0].ability))
-        return starts
+    def _start(self, sheets: Integers) -> Leak:
+        members = np.zeros(len(self.plain_log_lr))
+        members[sheets] = 1
+        return Leak(np.zeros((*self._curves.shape[:2], len(RECALL))), members, self.honest.accounts[0].ability)
 
-    def _climb(self, leak: Leak, people: Floats, steps: int) -> Leak:
-        for _ in range(steps):
+    def _wrong_answers(self, leak: Leak) -> int:
+        """How many wrong answers most of the group gives, and that others of its ability seldom give."""
+        if leak.bound < _SUPPORTED:
+            return 0
+        abilities = leak.members @ leak.ability / leak.members.sum()
+        # The curves were fitted with the group among the honest.
+        own = leak.followed * leak.members.mean()
+        usual = np.matvec(self._curves, abilities[self.honest.bank.test_index]) - own
+        wrong = np.arange(leak.states.shape[1]) != self.honest.bank.key[:, None]
+        return int((wrong & (usual < _SELDOM) & (leak.followed > _MOSTLY)).sum())
+
+    def _climb(self, leak: Leak, people: Floats) -> Leak:
+        for _ in range(_MOST_STEPS):
             leak, before = self._step(leak, people), leak.bound
             if abs(leak.bound - before) < _SETTLED:
                 break

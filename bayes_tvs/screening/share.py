@@ -2,6 +2,7 @@
 
 The items are solved for at a few shares that span the posterior. In between, each sheet's log likelihood ratio
 is interpolated, and the profile likelihood is the integral of its slope, sum (LR - 1) / (1 - share + share LR).
+Each solution's volume then turns that profile into the likelihood with the items integrated out.
 """
 
 from dataclasses import dataclass
@@ -97,7 +98,7 @@ class SharePosterior:
         low, high = 0.0, np.pi / 2
         while True:
             edges = np.linspace(low, high, _CELLS + 1)
-            log_mass = self._profile(_share(_midpoints(edges))) + self.prior.log_mass(_share(edges))
+            log_mass = self._log_likelihood(_share(_midpoints(edges))) + self.prior.log_mass(_share(edges))
             held = np.flatnonzero(log_mass > log_mass.max() - _NO_MASS)
             if np.ptp(held) >= _CELLS // 2 or high - low < 1e-6:
                 return edges, log_mass
@@ -117,7 +118,7 @@ class SharePosterior:
     def _log_lr(self, shares: Floats) -> Floats:
         return self._blend(shares) @ np.clip([point.log_lr for point in self.points], -_MOST_LOG_LR, _MOST_LOG_LR)
 
-    def _profile(self, shares: Floats) -> Floats:
+    def _log_likelihood(self, shares: Floats) -> Floats:
         """The log likelihood at rising shares, against 0, integrated from the solution nearest their middle."""
         anchor = self.points[np.abs(self._shares - shares[len(shares) // 2]).argmin()]
         place = np.searchsorted(shares, anchor.share)
@@ -125,7 +126,9 @@ class SharePosterior:
         excess = np.expm1(self._log_lr(_midpoints(path)))
         steps = np.log1p(np.diff(path)[:, None] * excess / (1 + path[:-1, None] * excess)) @ self.people
         heights = np.r_[0, steps.cumsum()]
-        return np.delete(heights - heights[place], place) + anchor.log_density - self.points[0].log_density
+        profile = np.delete(heights - heights[place], place) + anchor.log_density - self.points[0].log_density
+        volumes = np.array([point.log_volume for point in self.points])
+        return profile + self._blend(shares) @ (volumes - volumes[0])
 
     def _wanted(self) -> float | None:
         """The share at which a solution is most needed, if any is."""

@@ -55,6 +55,12 @@ def checks(inputs: Inputs, fits: Fits, retest: Retest, doubts: list[str]) -> lis
     best = max([main, *fits.other_k], key=lambda fit: fit.posterior.log_evidence)
     if best.posterior.log_evidence - max(main.posterior.log_evidence, 0) > np.log(RULED_OUT):
         found.append(Check("Choice of k", "caution", f"The answers fit k = {best.k} much better than k = {main.k}."))
+    if fits.leak is not None and main.limits[1] > 0:
+        text = (
+            "Honest examinees who share a teacher, a textbook or a language also answer alike. Find out what the "
+            "listed examinees have in common before calling it a leak."
+        )
+        found.append(Check("Leaked key", "caution", text))
     lenient = np.quantile(retest.simulated.honest, 0.95, method="higher")
     if (power := (retest.simulated.aberrant > lenient).mean()) < _WEAK:
         text = (
@@ -82,7 +88,9 @@ def notes(inputs: Inputs, fits: Fits) -> tuple[str, ...]:
         source = "The given items came from these answers, so they are the check, and the main fit frees them."
     else:
         source = "The main fit frees the items; its check fixes them where everyone is taken as honest."
-    return (*inputs.exam.notes, *(inputs.given or own).notes, source)
+    scaled = any(fit.design.priors.slope_sd != inputs.options.slope_sd for fit in inputs.calibration.fits)
+    prior = ["The slope prior was scaled, as calibrate scales it where there are few examinees for the items."] * scaled
+    return (*inputs.exam.notes, *(inputs.given or own).notes, source, *prior)
 
 
 def assumptions(inputs: Inputs, fits: Fits) -> tuple[str, ...]:
