@@ -39,11 +39,6 @@ class _Recursion:
             spurious = np.column_stack([spurious, 1 - spurious[np.arange(len(items)), bank.key[items]]])
         numerator = weights[:, None] * spurious
         ratio = numerator[..., None] * np.exp(-log_p)
-        # e_k lies between the smallest numerator to the k and (items choose k) times the k largest ratios.
-        most = len(k_prior) - 1
-        largest = np.sort(np.maximum(ratio.max(axis=(1, 2)), 1))[::-1][:most]
-        above = np.log(largest * len(items) / np.arange(1, most + 1)).cumsum().max(initial=0)
-        below = -most * np.log(numerator.min(initial=1, where=numerator > 0))
         tables = Tables(
             items,
             aligned(log_p.reshape(-1, len(theta))),
@@ -52,7 +47,7 @@ class _Recursion:
             np.repeat(weights, log_p.shape[1]),
             k_prior,
         )
-        return cls(tables, above + below < _LOG_RANGE)
+        return cls(tables, _log_range(numerator, ratio, weights, len(k_prior) - 1) < _LOG_RANGE)
 
     def fill(self, answers: Integers, log_normal: Floats, log_aberrant: Floats) -> None:
         if self.fits_doubles:
@@ -72,6 +67,19 @@ class _Recursion:
         else:
             quotient_shares(answers, self.tables, node_weights, by_examinee, by_row)
         return by_row.reshape(n_items, -1, by_row.shape[1])
+
+
+def _log_range(numerator: Floats, ratio: Floats, weights: Floats, most: int) -> float:
+    """A bound on the size of the logarithm of anything that the plain recursion holds, for k up to ``most``."""
+    peaks = ratio.max(axis=(1, 2))
+    log_subsets = np.log((len(weights) - np.arange(most)) / np.arange(1, most + 1)).cumsum().max(initial=0)
+    weighted, unweighted = (
+        np.log(np.sort(np.maximum(each, 1))[::-1][:most]).sum()
+        for each in (peaks, peaks[weights > 0] / weights[weights > 0])
+    )
+    smallest = most * np.log(numerator.min(initial=1, where=numerator > 0))
+    # e_k is a sum over subsets of products of weighted ratios; the factor is a mean of products of unweighted ones.
+    return max(log_subsets + weighted, log_subsets - smallest, unweighted)
 
 
 class Likelihoods:

@@ -153,4 +153,4 @@ class EvaluateOptions(BankOptions, AberranceOptions, RangeOptions, ComputeOption
         (), description="A cut of your own on that index (log LR for lr); repeat for several."
     )
     key: Source | None = Field(None, description="The current key, to compare --stale-key with.")
-    condition: str = Field("answered aberrantly", description="What is detected, as it reads after 'has'.")
+    condition: str = Field("spurious answers", description="What is detected, as it reads after 'has'.")

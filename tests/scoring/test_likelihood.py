@@ -113,9 +113,16 @@ def test_long_steep_and_flat_tests(n, slope, k, kind):
     np.testing.assert_allclose(ours.log_lr(answers), expected, atol=0.005)
 
 
-def test_the_two_recursions_agree():
-    bank = option_bank(30)
-    ours, answers = likelihoods(bank, SpuriouslyLow("0-6", weights=np.arange(30) % 4)), some_sheets(bank)
+@pytest.mark.parametrize(
+    ("bank", "aberrance"),
+    [
+        (option_bank(30), SpuriouslyLow("0-6", weights=np.arange(30) % 4)),
+        (logistic_bank([170]), SpuriouslyHigh("16-64", weights=np.geomspace(5e-4, 1, 170))),
+        (logistic_bank([60]), SpuriouslyLow(25, weights=np.geomspace(1e-9, 1, 60))),
+    ],
+)
+def test_the_two_recursions_agree(bank, aberrance):
+    ours, answers = likelihoods(bank, aberrance), some_sheets(bank)
     plain, (tables,) = ours.by_node(answers), ours._kept[0][0]
     assert tables.fits_doubles
     np.testing.assert_allclose(ours._by_node(bank.checked(answers), [replace(tables, fits_doubles=False)]), plain)
