@@ -7,7 +7,10 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from bayes_tvs.results.result import Result
 
 
 @dataclass(frozen=True)
@@ -162,6 +165,11 @@ ANALYSES = {
         ),
     )
 }
+
+
+def title_of(result: "Result", name: str | None = None) -> str:
+    """The title that a result was given, or else that of its analysis with its name in a spec."""
+    return result.provenance.options.get("title") or ANALYSES[result.kind].title + (f" ({name})" if name else "")
 
 
 def analysis_for(kind: str, options: Mapping[str, Any]) -> Analysis:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 from pydantic import Field
 
-from bayes_tvs.catalogue import ANALYSES, Analysis, analysis_for
+from bayes_tvs.catalogue import ANALYSES, Analysis, analysis_for, title_of
 from bayes_tvs.cli.signature import parameters
 from bayes_tvs.cli.terminal import complain, say, show
 from bayes_tvs.results.folder import read_manifest, refuse_unless_replaceable
@@ -153,7 +153,7 @@ def _finish(prepare: Callable[[], Any], kind: str, inputs: Iterable[Any], folder
     else:
         for name, part in parts.items():
             if len(parts) > 1:
-                say(f"\n{part.provenance.options.get('title') or name}", "bold underline")
+                say(f"\n{title_of(part, name)}", "bold underline")
             show(part)
         say(f"Report: {report}")
     return 0 if result.status == "ok" else UNCONVERGED

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from bayes_tvs.catalogue import ANALYSES
+from bayes_tvs.catalogue import title_of
 from bayes_tvs.reports.figures import render
 from bayes_tvs.reports.page import Chooser, Figure, Section, Table
 from bayes_tvs.results.result import Result
@@ -40,7 +40,7 @@ class Article:
         one_page = getattr(module, "ONE_PAGE", False)
         sections = [s for s in (*module.sections(result), *([] if one_page else _appendices(result))) if s.blocks]
         figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
-        title = result.provenance.options.get("title") or name or ANALYSES[result.kind].title
+        title = title_of(result, name)
         return cls(result, title, sections, one_page, figures, {f.name: render(f, formats) for f in figures})
 
 

@@ -37,8 +37,14 @@ def percent(probability: Any) -> str:
 
 def percent_range(median: Any, lower: Any, upper: Any) -> str:
     """``12% (5% to 30%)``, or only the first figure where there are no limits."""
-    limits = "" if math.isnan(lower) else f" ({percent(lower)} to {percent(upper)})"
-    return percent(median) + limits
+    if math.isnan(lower):
+        return percent(median)
+    figures = [percent(value) for value in (median, lower, upper)]
+    if figures[1] == figures[2] and 0.0005 < lower < upper < 0.9995:
+        # A narrow interval needs one more digit to show that it is one.
+        digits = 2 if min(median, 1 - median) < 0.1 else 1
+        figures = [f"{100 * float(value):.{digits}f}%" for value in (median, lower, upper)]
+    return "{} ({} to {})".format(*figures)
 
 
 def count(n: int, singular: str, plural: str | None = None) -> str:
