@@ -1,4 +1,7 @@
-"""Simulated exams whose cheaters are known. They are written out here, and share no code with the model."""
+"""Simulated exams whose cheaters are known. They are written out here, and share no code with the model.
+
+    python -m benchmarks.screening_exams    # rewrites the files of models/testing_programme.toml
+"""
 
 from pathlib import Path
 
@@ -6,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-BATTERY = pd.read_csv(Path(__file__).parent.parent / "models" / "data" / "battery.csv")
+DATA = Path(__file__).parent.parent / "models" / "data"
+BATTERY = pd.read_csv(DATA / "battery.csv")
 VERBAL = BATTERY[BATTERY["test"] == "V"]
 RHO = 0.7
 WORLDS = ("3pl", "other curves", "noisy")
@@ -58,3 +62,20 @@ def leaked_exam(rng, n, cheaters, leaked=40, wrong=0.15, recall=0.8, schooled=0.
     chosen[:cheaters] = np.where(follows, leak, chosen[:cheaters])
     names = items["item"].to_numpy()
     return pd.DataFrame(chosen, columns=names), pd.DataFrame({"item": names, "key": key + 1}), leak
+
+
+def write_programme(n=1000, cheaters=50):
+    """One sitting of 80 items, 40 of which leaked. Of the cheaters, 30 sat at the centre East."""
+    rng, items = np.random.default_rng(6), BATTERY.head(80).assign(item=[f"q{i + 1}" for i in range(80)])
+    chosen, key, leak = leaked_exam(rng, n, cheaters, recall=0.85, items=items)
+    centres = rng.choice(["North", "East", "South", "West", "Central", "Harbour"], n)
+    centres[:30] = "East"
+    letters = dict(enumerate("ABCD", 1))
+    sheets = pd.concat([pd.Series(centres, name="centre"), chosen.map(letters.get)], axis=1).iloc[rng.permutation(n)]
+    sheets.set_axis(np.arange(n) + 1001).to_csv(DATA / "simulated_choices.csv", index_label="id")
+    key.assign(key=key["key"].map(letters)).to_csv(DATA / "simulated_key.csv", index=False)
+    key.loc[leak > 0, ["item"]].to_csv(DATA / "simulated_compromised.csv", index=False)
+
+
+if __name__ == "__main__":
+    write_programme()

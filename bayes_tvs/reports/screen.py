@@ -9,7 +9,7 @@ from bayes_tvs.reports import accuracy
 from bayes_tvs.reports.page import Chooser, Figure, Section, Table
 from bayes_tvs.results.text import percent, percent_range
 from bayes_tvs.screening.identification import APART, RULED_OUT
-from bayes_tvs.screening.result import RETEST_NOT_PROOF, Screening
+from bayes_tvs.screening.result import RETEST_NOT_PROOF, Screening, chance
 
 MOST_PAGES = 5000
 
@@ -40,13 +40,8 @@ def sections(result: Screening) -> list[Section]:
 
 
 def _shown(rows: pd.DataFrame) -> pd.DataFrame:
-    chances = {name: rows[name].map(_chance, na_action="ignore") for name in _PROBABILITIES if name in rows}
+    chances = {name: rows[name].map(chance, na_action="ignore") for name in _PROBABILITIES if name in rows}
     return rows.assign(**chances, log_lr=rows["log_lr"].map("{:.2f}".format, "ignore")).rename(columns=_HEADINGS)
-
-
-def _chance(probability: float) -> str:
-    # No model of real people earns a 0% or a 100%.
-    return percent(min(max(probability, 1e-4), 1 - 1e-4))
 
 
 def _list(result: Screening) -> Section:
@@ -106,7 +101,7 @@ def _leak(result: Screening) -> list[Section]:
         "Item": rows["item"],
         "The group's answer": rows["key"],
         "It is wrong": rows["is_wrong"],
-        "Probability leaked": rows["p_leaked"].map(_chance),
+        "Probability leaked": rows["p_leaked"].map(chance),
         "Followed by": rows["followed"].map(percent),
     }
     frame = pd.DataFrame(shown).sort_values("It is wrong", ascending=False, kind="stable")

@@ -84,12 +84,13 @@ class Fits:
             first, second = (fixed, free) if inputs.from_elsewhere else (free, fixed)
             done(1)
             hypotheses, search = _hypotheses(inputs, first)
-            main, other_k = Fit.of(first, hypotheses, inputs.prior), []
+            main = Fit.of(first, hypotheses, inputs.prior)
+            other_k: list[Fit] = []
             for others in _other_k(hypotheses, first.bank):
                 done(2 + len(other_k))
                 other_k.append(Fit.of(first, others, inputs.prior))
             check = Fit.of(second, hypotheses if inputs.given is None else _hypotheses(inputs, second)[0], inputs.prior)
-        return cls(main, other_k, check, search and (search, search.find(first.sample.people)))
+        return cls(main, other_k, check, None if search is None else (search, search.find(first.sample.people)))
 
     def standing(self, fit: Fit) -> str:
         """``main``, ``agrees``, ``disagrees`` or ``ruled out``."""

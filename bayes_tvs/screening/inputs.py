@@ -77,7 +77,7 @@ class Inputs:
     @property
     def from_elsewhere(self) -> bool:
         """Whether the given items were estimated from other people than these."""
-        return self.given is not None and self.given.bank.in_sample(self.exam.answers.scored).mean() < 0.5
+        return self.given is not None and float(self.given.bank.in_sample(self.exam.answers.scored).mean()) < 0.5
 
     @property
     def outline(self) -> ItemBank:
@@ -85,7 +85,7 @@ class Inputs:
         if self.given is not None:
             return self.given.bank
         exam, ones = self.exam, np.ones(len(self.exam.items))
-        tests = exam.item_tests if len(exam.tests) > 1 else None
+        tests = tuple(exam.item_tests) if len(exam.tests) > 1 else None
         return ItemBank(items=exam.answers.items, curves=LogisticCurves(ones, ones, 0 * ones), item_tests=tests)
 
     def hypothesis(self, bank: ItemBank) -> Hypothesis:

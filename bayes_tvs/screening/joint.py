@@ -86,7 +86,9 @@ class FreeItems:
         bank = exam.bank(joined_curves(exam, fits, [fit.laplace.mode for fit in fits]), correlations=correlations)
         sample = _sample(exam, bank, Population.of(bank, options.rho, options=options), options)
         size = sum(fit.density.size for fit in fits)
-        plain = cls(sample, exam, fits, bank, np.zeros(size), _mirrored(rng.choice([-1.0, 1.0], (_PROBES // 2, size))))
+        plain = cls(
+            sample, exam, fits, bank, np.zeros(size), _mirrored(np.sign(rng.random((_PROBES // 2, size)) - 0.5))
+        )
         point, mixture = plain.solve((), 0.0, plain.start, prior_mix(sample.manners))
         return replace(plain, bank=mixture.honest.bank, start=point.z)
 

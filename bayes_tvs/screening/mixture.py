@@ -167,7 +167,7 @@ class Aberrant:
         """The abilities' posterior (test, sheet, node)."""
         return self.sample.integrator.posterior(self._by_node)
 
-    def spurious(self, weights: Floats) -> tuple[Floats, Floats]:
+    def spurious(self, weights: Floats) -> tuple[NDArray[np.float32], Floats]:
         """Weighted chances that answers are spurious: (sheet, item), and summed as (item, option, node)."""
         by_sheet = np.zeros(self.sample.answers.shape, np.float32)
         by_option = np.zeros((*self.sample.random.shape, len(self.sample.grid.z)))

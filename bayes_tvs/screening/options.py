@@ -39,7 +39,7 @@ class ScreenOptions(ListOptions, AberranceOptions, BankOptions, AnswerOptions, I
         None, description="A calibration's folder or an item table. Unset: the items come from these answers alone."
     )
     model: ModelName | None = Field(None, description="Item model. Unset: that of --items, curves with --leak, or 3pl.")
-    tests: Source | None = CalibrateOptions.model_fields["tests"]  # type: ignore[assignment]
+    tests: Source | None = CalibrateOptions.model_fields["tests"]
     n_options: int | None = CalibrateOptions.model_fields["n_options"]  # type: ignore[assignment]
     steady: bool = Field(False, description="Take every honest examinee to follow the item curves, with no noise.")
     prior_share: RateRange | None = Field(

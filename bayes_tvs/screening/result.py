@@ -12,6 +12,11 @@ from bayes_tvs.results.text import count, listing, percent, percent_range
 RETEST_NOT_PROOF = "A flag is evidence for a retest, not proof."
 
 
+def chance(probability: float) -> str:
+    """One person's probability as a percentage. No model of real people earns a 0% or a 100%."""
+    return percent(min(max(probability, 1e-4), 1 - 1e-4))
+
+
 class Screening(AccuracyResult):
     """The share of aberrant examinees, each one's figures and a retest list.
 
@@ -65,9 +70,7 @@ class Screening(AccuracyResult):
         if not self.identified:
             return []
         details = self.details
-        sentence = (
-            f"Of {count(details['examinees'], 'examinee')}, {self._estimate('share')} gave {details['aberrance']}."
-        )
+        sentence = f"Of {count(details['examinees'], 'examinee')}, an estimated {self._estimate('share')} gave {details['aberrance']}."
         if details["p_none"] > 0.025:
             sentence += f" The probability that nobody did is {percent(details['p_none'])}."
         return [sentence]
@@ -81,7 +84,11 @@ class Screening(AccuracyResult):
             return [f"At {rule}, nobody is listed for a retest."]
         honest = f"{details['expected_honest']:,.{int(details['expected_honest'] < 10)}f}"
         expected = f"Expect {honest} of them to be honest."
-        if not self.identified:
+        if self.identified:
+            expected += (
+                f" The weakest case on it is aberrant with probability {chance(self.retest['p_aberrant'].min())}."
+            )
+        else:
             expected = f"The model expects up to {honest} of them to be honest; if it fits badly, all of them may be."
         return [
             f"At {rule}, the retest list has {count(details['listed'], 'examinee')}. {expected}",
@@ -93,8 +100,10 @@ class Screening(AccuracyResult):
         if "leak" not in self.tables:
             return []
         leaked = self.tables["leak"].query("p_leaked > 0.5")
-        if not self.details["leak_found"] or leaked.empty:
+        if not self.details["leak_found"]:
             return ["No group of examinees was found to follow a common key."]
+        if leaked.empty:
+            return ["Some examinees answer alike, but no item stands out as leaked."]
         return [
             f"A group of examinees answers alike on {count(len(leaked), 'item')}, {int(leaked['is_wrong'].sum())} of "
             "them with a shared wrong answer; leak.csv lists them."

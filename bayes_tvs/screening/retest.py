@@ -18,6 +18,10 @@ from bayes_tvs.screening.mixture import Mixture
 from bayes_tvs.screening.passing import pass_chances
 from bayes_tvs.tables.names import match_names
 
+_OWN_COLUMNS = (
+    *("id", "count", "score", "listed", "log_lr", "likeliest_items"),
+    *("p_aberrant", "p_pass_unaided", "p_pass_if_honest", "p_pass_if_aberrant"),
+)
 _NAMED_ITEMS = 5
 _BINS, _LOWEST_BIN = 40, -10.0
 
@@ -84,7 +88,8 @@ class Retest:
         """Honest examinees to expect on the list; without a share, as many as if all were honest."""
         if self.p_aberrant is not None:
             return float(self.people @ (self.listed * (1 - self.p_aberrant)))
-        return float(min(self.people.sum() * (self.simulated.honest > self.cut).mean(), self.people @ self.listed))
+        fpr = float((self.simulated.honest > self.cut).mean())
+        return min(fpr * float(self.people.sum()), float(self.people @ self.listed))
 
     @cached_property
     def examinees(self) -> pd.DataFrame:
@@ -95,7 +100,8 @@ class Retest:
         counts = {} if answers.counts is None else {"count": answers.counts}
         front = {"id": answers.ids.reset_index(drop=True), **counts, "score": (answers.scored == 1).sum(axis=1)}
         table = pd.DataFrame({**front, "listed": self.listed[position], **columns})
-        return table.join(answers.kept.reset_index(drop=True), rsuffix="_kept") if answers.kept.size else table
+        kept = answers.kept.reset_index(drop=True).rename(columns={name: f"{name}_kept" for name in _OWN_COLUMNS})
+        return table.join(kept)
 
     def retest_list(self) -> pd.DataFrame:
         """The listed rows, strongest evidence first, with the answers likeliest to be spurious if any were."""

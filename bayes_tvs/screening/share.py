@@ -109,11 +109,11 @@ class SharePosterior:
         return np.exp(self._cells[1] - self.log_evidence)
 
     def _quantiles_given_some(self, probabilities: ArrayLike) -> Floats:
-        return _share(np.interp(probabilities, np.r_[0, self._mass.cumsum()], self._cells[0]))
+        return _share(np.interp(np.asarray(probabilities), np.r_[0, self._mass.cumsum()], self._cells[0]))
 
     def _blend(self, shares: ArrayLike) -> Floats:
         """(share, point) weights that interpolate linearly."""
-        return np.transpose([np.interp(shares, self._shares, row) for row in np.eye(len(self.points))])
+        return np.transpose([np.interp(np.asarray(shares), self._shares, row) for row in np.eye(len(self.points))])
 
     def _log_lr(self, shares: Floats) -> Floats:
         return self._blend(shares) @ np.clip([point.log_lr for point in self.points], -_MOST_LOG_LR, _MOST_LOG_LR)
