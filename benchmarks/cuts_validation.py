@@ -1,6 +1,6 @@
 """Validation of `cuts`: simulation-based calibration, hard tables, and Schneider 2017 against diagmeta.
 
-Run ``python -m benchmarks.cuts_validation [calibration|hard|schneider]``.
+Run ``python -m benchmarks.cuts_validation [calibration|best_cut|hard|schneider]``.
 """
 
 import argparse
@@ -14,9 +14,11 @@ import pandas as pd
 from scipy.special import expit
 
 from bayes_tvs.thresholds.api import cuts
+from bayes_tvs.thresholds.choice import best_cuts, candidates
 from bayes_tvs.thresholds.model import CutsModel
 from bayes_tvs.thresholds.native import NativeModel
 from bayes_tvs.thresholds.priors import LKJ, SD_SCALES, log_slope_root
+from bayes_tvs.thresholds.single import draw_rates, smoothed
 from benchmarks import sbc
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -81,6 +83,19 @@ def calibration(repeats):
     print(sbc.verdict(sbc.calibrate(trial, repeats)).round(3))
 
 
+def best_cut(repeats):
+    """How often one study's interval holds the true best cut, for normal scores two SDs apart."""
+    for n, base_rate in ((50, 0.5), (50, 0.1), (150, 0.05), (500, 0.1)):
+        truth, held = 1 + np.log((1 - base_rate) / base_rate) / 2, 0
+        for rng in map(np.random.default_rng, range(1000, 1000 + repeats)):
+            people = pd.DataFrame({"score": rng.normal(np.repeat([0, 2], n)), "condition": np.repeat([0, 1], n)})
+            model = CutsModel(people, base_rate=base_rate)
+            rates = draw_rates(model.counts, candidates(model.counts), 500, int(rng.integers(2**31)))
+            best = best_cuts(rates, smoothed(rates, model.counts, 1), model.options)[0].iloc[0]
+            held += best["lower"] <= truth <= best["upper"]
+        print(f"{n} a group, base rate {base_rate}: the 95% interval held it in {held / repeats:.0%}", flush=True)
+
+
 def hard(_):
     rng = np.random.default_rng(1)
     plain = simulate(12, rng)
@@ -111,7 +126,7 @@ def schneider(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (calibration, hard, schneider)}
+    parts = {part.__name__: part for part in (calibration, best_cut, hard, schneider)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", choices=parts)
     parser.add_argument("--repeats", type=int, default=300)

@@ -23,7 +23,9 @@ def build(problem: Problem) -> pm.Model:
         rates = pm.Beta("typical", *np.moveaxis(priors.rates, -1, 0), dims=("test", "rate"), initval=start, **order)
         base_rate = pm.Beta("base_rate", *priors.base_rates.T, dims="group")
         if len(crossed.unknown) < len(crossed.populations):
-            base_rate = np.nan_to_num(crossed.known) + np.eye(len(crossed.known))[:, np.isnan(crossed.known)] @ base_rate
+            base_rate = (
+                np.nan_to_num(crossed.known) + np.eye(len(crossed.known))[:, np.isnan(crossed.known)] @ base_rate
+            )
         rates = rates[None]
         if problem.varying:
             effects = pm.HalfNormal("sd", SD_SCALE, dims=("varying", "rate"))

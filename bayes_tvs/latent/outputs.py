@@ -1,5 +1,7 @@
 """From the posterior of `graph` to accuracy, estimates and the table of patterns."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -40,7 +42,7 @@ def accuracy(problem: Problem, posterior: xr.Dataset, seed: int, ci_prob: float)
     if problem.varying:
         centre, sd = logit(rates), posterior["sd"].rename(varying="test")
         nodes, weights = roots_hermitenorm(31)
-        average = sum(w * expit(centre + z * sd) for z, w in zip(nodes, weights / weights.sum(), strict=True))
+        average: Any = sum(w * expit(centre + z * sd) for z, w in zip(nodes, weights / weights.sum(), strict=True))
         new = expit(centre + sd * np.random.default_rng(seed).standard_normal(sd.shape))
         rates = xr.concat([rates, average, new], pd.Index(["typical", "average", "new"], name="setting"))
     if problem.crossed.layout != "patterns":

@@ -18,8 +18,9 @@ _MOST_ROWS = 40
 def prior_data(fit: LatentFit) -> pd.DataFrame:
     """Each rate's prior and posterior, as a median and limits."""
     assert fit.idata is not None
+    posterior = fit.idata.children["posterior"].to_dataset()
     table, tail = fit.tables["priors"], (1 - fit.ci_prob) / 2
-    drawn = pd.concat(Posterior(fit.idata["posterior"][name], fit.ci_prob).table() for name in ("typical", "base_rate"))
+    drawn = pd.concat(Posterior(posterior[name], fit.ci_prob).table() for name in ("typical", "base_rate"))
     levels = {"median": 0.5, "lower": tail, "upper": 1 - tail}
     return table[["name", "of", "share"]].assign(
         **{f"prior_{name}": betaincinv(table["prior_a"], table["prior_b"], level) for name, level in levels.items()},

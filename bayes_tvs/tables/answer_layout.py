@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from bayes_tvs.results.errors import InputError
@@ -57,7 +58,7 @@ def is_answer_row(cells: list[str]) -> bool:
 def find_layout(sheet: Sheet, first: Block, options: AnswerOptions, known: Sequence[str]) -> Layout:
     """Give each column its part. ``known`` holds the names that a key or an item table gives the items."""
     headers, layout = sheet.headers, Layout()
-    sample = [trimmed(column[:_SAMPLE_ROWS]).to_pylist() for column in first.columns]
+    sample = cache(lambda position: trimmed(first.columns[position][:_SAMPLE_ROWS]).to_pylist())
     named_items = {i for i in match_names(known, headers) if i is not None}
     layout.kept = [_named(sheet, name) for name in options.keep]
     assigned = dict(pair.split("=", 1) for pair in options.column)
@@ -66,7 +67,8 @@ def find_layout(sheet: Sheet, first: Block, options: AnswerOptions, known: Seque
     if options.id != "id":
         assigned["id"] = options.id
     taken = {role: _named(sheet, header) for role, header in assigned.items()}
-    free = [i for i, header in enumerate(headers) if i not in taken.values() and (header or any(sample[i]))]
+    typed = sheet.grid.headers is not None
+    free = [i for i, header in enumerate(headers) if i not in taken.values() and (header or typed or any(sample(i)))]
     free = free if any(headers) else [i for i in range(len(headers)) if i in free or i < max(free, default=0)]
     slugs = [slug(header) for header in headers]
 
@@ -83,10 +85,12 @@ def find_layout(sheet: Sheet, first: Block, options: AnswerOptions, known: Seque
         if layout.id is None or layout.id == layout.item:
             raise InputError("No column names the examinees.", "Name it with --id.", file=sheet.file)
         return layout
-    strings = [i for i in rest if _holds_strings(sample[i]) and not NEVER_ANSWERS.fullmatch(slugs[i])]
+    few = len(rest) <= 4
+    suspects = rest if few else [i for i in [find("string")] if i is not None]
+    strings = [i for i in suspects if _holds_strings(sample(i)) and not NEVER_ANSWERS.fullmatch(slugs[i])]
     if find("string") is not None and ("string" in taken or find("string") in strings):
         layout.string = find("string")
-    elif len(strings) == 1 and not named_items and len(rest) <= 4 and not _numbered(headers, rest):
+    elif len(strings) == 1 and not named_items and few and not _numbered(headers, rest):
         layout.string = strings[0]
     else:
         layout.items = _item_columns(sheet, rest, named_items, options.answer_columns)
@@ -137,15 +141,15 @@ def _named(sheet: Sheet, name: str) -> int:
     return position
 
 
-def _names_people(headers: list[str], free: list[int], sample: list[list[str]]) -> bool:
+def _names_people(headers: list[str], free: list[int], sample: Callable[[int], list[str]]) -> bool:
     """Whether the first column, which has no telling header, holds ids."""
-    header, cells = headers[free[0]], sample[free[0]]
+    header, cells = headers[free[0]], sample(free[0])
     if not header and any(headers):
         return True
-    if free[0] in _numbered(headers, free) or len(set(cells)) < len(cells):
+    if len(set(cells)) < len(cells) or free[0] in _numbered(headers, free):
         return False
-    answers = {cell for i in free[1:] for cell in sample[i]} | {"0", "1"} | BLANKS
-    strings = _holds_strings(cells) and not any(_holds_strings(sample[i]) for i in free[1:]) and len(free) < 4
+    answers = {cell for i in free[1:] for cell in sample(i)} | {"0", "1"} | BLANKS
+    strings = _holds_strings(cells) and not any(_holds_strings(sample(i)) for i in free[1:]) and len(free) < 4
     return not strings and (sum(cell not in answers for cell in cells) * 2 > len(cells))
 
 

@@ -47,11 +47,8 @@ class Columns:
             return pd.Series(np.nan, index=self.table.rows)
         if role in self._counts:
             return rows.counts(header, required=False).reindex(self.table.rows)
-        used = dict(self.table.roles)
-        beside = [self.header(other) for other in self._rates]
-        self.table.roles.clear()
-        self.table.roles.update(used)
-        beside = [other for other in beside if other and rows.is_numeric(other)]
+        others = (h for role, names in self._rates.items() for h in self.table.candidates(role, *names))
+        beside = [other for other in others if rows.is_numeric(other)]
         return rows.proportions(header, required=False, beside=beside).reindex(self.table.rows)
 
 

@@ -146,7 +146,7 @@ def _parse(text: str, separator: str, width: int, first_row: int, path: Path) ->
             swallowed = (cell for cell in record if "\n" in cell)
             if any(cell.count(separator) >= width - 1 or cell.count("\n") > 20 for cell in swallowed):
                 raise InputError(*_UNCLOSED, file=path, row=row)
-    limits.within(len(records) * width, 5 * limits.TABLE_CELLS, "cells in uneven rows", str(path))
+    limits.within(len(records) * width, 10 * limits.TABLE_CELLS, "cells in uneven rows", str(path))
     return Block.of(records, first_row, width)
 
 

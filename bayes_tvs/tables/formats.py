@@ -199,7 +199,7 @@ def _check_archive(path: Path) -> None:
                 if corner:
                     width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(corner[1])))
                     # Formatting alone stretches the stated size, to a million rows of a few columns.
-                    _few_cells(width * int(corner[2]) // 3, path)
+                    _few_cells(width * int(corner[2]) // 6, path)
 
 
 def _workbook_grid(path: Path, wanted: str | None, rank: Callable[[Head], int]) -> Grid:

@@ -1,12 +1,15 @@
 """Numbers as people write them: with either decimal mark, thousands separators and percent signs."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from bayes_tvs.tables.names import BLANKS
+from bayes_tvs.tables.names import BLANKS, fold
 
+_YES = ("1", "true", "t", "yes", "y", "+", "pos", "positive", "present")
+_NO = ("0", "false", "f", "no", "n", "-", "neg", "negative", "absent")
 _NO_NUMBER = BLANKS | {"-", "--", "–", "—", "NR", "NONE"}
 _SIGNED = re.compile(r"(?P<sign>[-+]?)(?P<digits>[\d., '’]*\d[.,]?)(?P<exponent>e[-+]?\d+)? ?(?P<percent>%?)")
 _EITHER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
@@ -64,3 +67,29 @@ def shown_mark(readings: Iterable[Reading | None]) -> str | None:
     """The decimal mark that some cells prove and none contradicts."""
     marks = {"." if r.comma is None else "," for r in readings if r is not None and None in r[:2]}
     return marks.pop() if len(marks) == 1 else None
+
+
+def open_examples(column: Mapping[str, Reading]) -> list[str]:
+    """One cell like ``1.234`` and one like ``1,234``, if there are any; round thousands for preference."""
+    cells = sorted((cell for cell, reading in column.items() if reading.open), key=lambda cell: cell.endswith("000"))
+    return list({"." in cell: cell for cell in cells}.values())
+
+
+def customary_mark(cell: str, column: Iterable[Reading], separator: str | None, *, whole: bool) -> str | None:
+    """The decimal mark where no cell proves it, or None if custom does not settle it either.
+
+    A file separated by semicolons comes from where the mark is a comma, and a count has no decimals.
+    """
+    plain = any(reading.point == reading.comma != 0 for reading in column)
+    if "." not in cell:
+        return "." if whole and (plain or separator == ",") else None
+    if plain and separator == ";":
+        return "," if whole else None
+    return None if plain and whole and cell.endswith("000") else "."
+
+
+def read_flag(cell: str) -> float:
+    """1 for a cell that says positive, 0 for one that says negative, and NaN for any other."""
+    number = read_number(cell)
+    word = f"{number.value('.'):g}" if number else fold(cell).replace("−", "-")
+    return 1.0 if word in _YES else 0.0 if word in _NO else math.nan

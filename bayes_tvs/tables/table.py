@@ -1,7 +1,6 @@
 """A small table that remembers where each cell came from, and hands out checked columns."""
 
 import copy
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, Self
@@ -15,14 +14,18 @@ from bayes_tvs.results.text import listing
 from bayes_tvs.tables import limits
 from bayes_tvs.tables.grid import as_text
 from bayes_tvs.tables.names import BLANKS, clean, fold, header_slugs, quoted, slug
-from bayes_tvs.tables.numbers import Reading, is_missing, read_number, shown_mark
+from bayes_tvs.tables.numbers import (
+    Reading,
+    customary_mark,
+    is_missing,
+    open_examples,
+    read_flag,
+    read_number,
+    shown_mark,
+)
 from bayes_tvs.tables.options import ReadOptions
+from bayes_tvs.tables.percents import Doubt, in_percent
 from bayes_tvs.tables.sheet import Sheet, mostly_numbers
-
-_YES = ("1", "true", "t", "yes", "y", "+", "pos", "positive", "present")
-_NO = ("0", "false", "f", "no", "n", "-", "neg", "negative", "absent")
-_FLAGS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
-_SAYS_PERCENT = re.compile(r"%|percent|pct", re.IGNORECASE)
 
 
 def read_table(
@@ -71,11 +74,6 @@ def _each(cells: pd.Series, function: Callable[[str], Any], dtype: Any) -> pd.Se
     codes, distinct = pd.factorize(cells)
     values = np.fromiter(map(function, distinct.tolist()), object, len(distinct))
     return pd.Series(values[codes], index=cells.index, name=cells.name, dtype=dtype)
-
-
-def _flag(cell: str) -> float:
-    number = read_number(cell)
-    return _FLAGS.get(f"{number.value('.'):g}" if number else fold(cell).replace("−", "-"), np.nan)
 
 
 class Table:
@@ -160,7 +158,7 @@ class Table:
 
     def find(self, role: str, *aliases: str) -> str | None:
         """The column that ``--column`` gives this role, else the first with one of these names."""
-        if not (found := self._candidates(role, *aliases)):
+        if not (found := self.candidates(role, *aliases)):
             return None
         filled = [column for column in found if (self.cells[column] != "").any()] or found
         differ = any(not self.cells[column].equals(self.cells[filled[0]]) for column in filled)
@@ -174,9 +172,10 @@ class Table:
 
     def has(self, role: str, *aliases: str) -> bool:
         """Whether any column could play this role. Unlike `find`, it does not give the column the role."""
-        return bool(self._candidates(role, *aliases))
+        return bool(self.candidates(role, *aliases))
 
-    def _candidates(self, *names: str) -> list[str]:
+    def candidates(self, *names: str) -> list[str]:
+        """The columns that could play a role, given its name and its aliases."""
         wanted = [slug(name) for name in names]
         found = [self._assigned[name] for name in wanted if name in self._assigned]
         free = {c: header_slugs(w) for c, w in self._written.items() if c not in self._assigned.values()}
@@ -236,13 +235,13 @@ class Table:
 
     def mostly_flags(self, header: str) -> bool:
         """Whether a column is meant for `flags`, allowing for slips."""
-        flags = _each(self.cells[header], _flag, float).notna()
+        flags = _each(self.cells[header], read_flag, float).notna()
         return flags.sum() > 0.75 * (flags | ~_each(self.cells[header], is_missing, bool)).sum()
 
     def flags(self, header: str, *, required: bool = True) -> pd.Series:
         """1 for yes, true, positive or 1; 0 for their opposites. A dash is negative only beside plus signs."""
         cells = self.cells[header]
-        values = _each(cells, _flag, float).mask((cells == "-") & ~(cells == "+").any())
+        values = _each(cells, read_flag, float).mask((cells == "-") & ~(cells == "+").any())
         excused = ~np.bool_(required) & _each(self.cells[header], is_missing, bool)
         self.refuse(values.isna() & ~excused, "{} is neither positive nor negative.", "Write 1 or 0.", header)
         return values
@@ -274,41 +273,21 @@ class Table:
         self.refuse(values < 0, "The rate {} is negative.", "Give a rate from 0 to 1.", header)
         self.refuse(values > 100, "The rate {} is above 100%.", "Give a rate from 0 to 1.", header)
         percent = self._in_percent(header, values.mask(signed), signed.any(), set(beside) - {header, None})
-        if percent or signed.any():
+        if (percent and values.notna().any()) or signed.any():
             self.note(f"Column {quoted(header)} was read as percents.")
         values = values.mask(signed | percent, values / 100)
         self.refuse(values > 1, "The rate {} is above 1.", "Give a rate from 0 to 1.", header)
         return values
 
     def _in_percent(self, header: str, bare: pd.Series, some_signed: bool, beside: set[Any]) -> bool:
-        """Whether the numbers without a percent sign are percents."""
-        if self.options.units is not None or not (bare > 0).any():
+        if self.options.units is not None:
             return self.options.units == "percent"
-        small, large = bare[(bare > 0) & (bare <= 1)], bare[bare > 1]
-        said = bool(_SAYS_PERCENT.search(header))
-        others = {other: self._read(other, required=False, rate=True) for other in beside}
-        percents = [
-            other for other, (values, signed) in others.items() if (values[~signed] >= 2).sum() * 2 > (values > 0).sum()
-        ]
-        if large.empty:
-            unmarked = any(not _SAYS_PERCENT.search(other) for other in percents)
-            if said and percents:
-                return True
-            if not (said or some_signed or unmarked):
-                return False
-            problem, bad = "{} could be a proportion or a percent.", bare == small.max()
-        else:
-            # 0.9 beside 3 and 12 is a small percent; beside 85 and 92 it is a proportion that slipped in.
-            joined = small.empty or (large.min() < 10 and (len(small) < len(large) or bool(percents)))
-            if ((said or some_signed) and (small.empty or large.min() < 20)) or (joined and large.max() >= 2):
-                return True
-            if len(small) < len(large) and len(small):
-                problem, bad = "{} looks like a proportion among percents.", bare == small.max()
-            else:
-                problem, bad = "The rate {} is above 1, but the column does not look like percents.", bare > 1
-        remedy = "Correct it, write a % sign after each percent, or give --units percent or --units proportion."
-        self.refuse(bad, problem, remedy, header)
-        raise AssertionError("unreachable")
+        others = {other: pd.Series.mask(*self._read(other, required=False, rate=True)) for other in beside}
+        verdict = in_percent(header, bare, some_signed, others)
+        if isinstance(verdict, Doubt):
+            remedy = "Correct it, write a % sign after each percent, or give --units percent or --units proportion."
+            self.refuse(*verdict, remedy, header)
+        return verdict is True
 
     def _within(self, values: pd.Series, header: str, low: float | None, high: float | None) -> pd.Series:
         if low is not None:
@@ -335,7 +314,7 @@ class Table:
         )
         numbers = {cell: reading for cell, reading in readings.items() if reading}
         self.refuse(required & ~cells.isin(list(numbers)), "The number is missing.", "Fill it in.", header)
-        marks = {c: self._decimal_mark(header, c, numbers, whole, rate) for c in _open_examples(numbers)}
+        marks = {c: self._decimal_mark(header, c, numbers, whole, rate) for c in open_examples(numbers)}
         mark_for = {"." in cell: mark for cell, mark in marks.items()}
         values = {cell: reading.value(mark_for.get("." in cell, ".")) for cell, reading in numbers.items()}
         percent = cells.isin([cell for cell, reading in numbers.items() if reading.percent])
@@ -343,27 +322,15 @@ class Table:
 
     def _decimal_mark(self, header: str, cell: str, column: dict[str, Reading], whole: bool, rate: bool) -> str:
         """The decimal mark in a column that has a cell such as ``1,234`` or ``1.234``."""
-        written, other = (".", ",") if "." in cell else (",", ".")
-        if rate or (written == "." and self._separator is None):
-            return written
+        if rate or ("." in cell and self._separator is None):
+            return "." if "." in cell else ","
         mark = shown_mark(column.values()) or self.options.decimal
         mark = mark or shown_mark(map(read_number, pd.unique(self.cells.head(2000).to_numpy().ravel())))
-        if mark is not None:
+        if mark := mark or customary_mark(cell, column.values(), self._separator, whole=whole):
             return mark
-        plain = any(reading.point == reading.comma != 0 for reading in column.values())
-        if written == "." and not (plain and (self._separator == ";" or (whole and cell.endswith("000")))):
-            return "."
-        if whole and (plain or self._separator == ",") and (written == "," or self._separator == ";"):
-            return other
         raise self.error(
             f"In {quoted(cell)} the mark could be a decimal mark or separate thousands.",
             "Name the decimal mark with --decimal.",
             row=self.rows[(self.cells[header] == cell).argmax()],
             column=header,
         )
-
-
-def _open_examples(numbers: dict[str, Reading]) -> list[str]:
-    """One cell like ``1.234`` and one like ``1,234``, if there are any; round thousands for preference."""
-    cells = sorted((cell for cell, reading in numbers.items() if reading.open), key=lambda c: c.endswith("000"))
-    return list({"." in cell: cell for cell in cells}.values())

@@ -55,17 +55,22 @@ def _span(counts: CutCounts) -> tuple[float, float]:
     return ends["min"].max(), ends["max"].min()
 
 
-def best_cuts(rates: xr.DataArray, options: CutsOptions) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+def best_cuts(
+    rates: xr.DataArray, doubted: xr.DataArray, options: CutsOptions
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """Estimates of the best cut and of Youden's, the cost of each cut, and the answer in words.
 
-    ``rates`` is (rate, cut, draw), averaged over settings. The cost counts false positives per 1,000 people, a
-    false negative being worth ``cost_ratio`` of them.
+    ``rates`` is (rate, cut, draw), averaged over settings; the two estimates come from ``doubted``, which may be the
+    same. The cost counts false positives per 1,000 people, a false negative being worth ``cost_ratio`` of them.
     """
-    fpr, tpr = rates.sel(rate="fpr", drop=True), rates.sel(rate="tpr", drop=True)
+
+    def cost_of(draws: xr.DataArray, misses: float, alarms: float) -> xr.DataArray:
+        return misses * (1 - draws.sel(rate="tpr", drop=True)) + alarms * draws.sel(rate="fpr", drop=True)
+
     misses, alarms = 1000 * options.cost_ratio * options.base_rate, 1000 * (1 - options.base_rate)
-    cost = misses * (1 - tpr) + alarms * fpr
-    best = Posterior(cost.idxmin("cut"), options.ci_prob)
-    youden = Posterior((tpr - fpr).idxmax("cut"), options.ci_prob)
+    cost = cost_of(rates, misses, alarms)
+    best = Posterior(cost_of(doubted, misses, alarms).idxmin("cut"), options.ci_prob)
+    youden = Posterior(cost_of(doubted, 1, 1).idxmin("cut"), options.ci_prob)
     table = Posterior(cost, options.ci_prob).table()
     table["chosen"] = table.index == table["mean"].idxmin()
     chosen = table[table["chosen"]].iloc[0]
@@ -80,6 +85,7 @@ def best_cuts(rates: xr.DataArray, options: CutsOptions) -> tuple[pd.DataFrame, 
         sentences.append(f"Even that cut does no better than calling everybody {everyone} without testing.")
     elif chosen.name in (0, len(table) - 1):
         sentences.append("That is the end of the range that was studied, so a cut beyond it may be better.")
-    sentences.append(f"TPR − FPR (Youden's index) is greatest at cut {float((tpr - fpr).mean('draw').idxmax()):g}.")
+    widest = rates["cut"].to_numpy()[cost_of(rates, 1, 1).mean("draw").to_numpy().argmin()]
+    sentences.append(f"TPR − FPR (Youden's index) is greatest at cut {widest:g}.")
     estimates = pd.concat([best.estimates("best_cut"), youden.estimates("youden_cut")])
     return estimates, table, sentences

@@ -60,12 +60,15 @@ class CutsModel:
         counts, options = self.counts, self.options
         candidates = choice.candidates(counts)
         grid = np.union1d(candidates, self.cuts)
+        fields: dict[str, Any] = {}
         if self.axis is None:
-            rates, fields = single.draw_rates(counts, grid, _EXACT_DRAWS, options.seed), {}
+            rates = single.draw_rates(counts, grid, _EXACT_DRAWS, options.seed)
         else:
             rates, fields = self._sample(self.axis, grid)
         average = rates.sel(setting="average", drop=True) if "setting" in rates.dims else rates
-        estimates, cost, sentences = choice.best_cuts(average.sel(cut=candidates), options)
+        weighed = average.sel(cut=candidates)
+        doubted = single.smoothed(weighed, counts, options.seed) if self.axis is None else weighed
+        estimates, cost, sentences = choice.best_cuts(weighed, doubted, options)
         best = cost.loc[cost["chosen"], "cut"].to_numpy()
         reported = self.cuts if options.cut else np.union1d(self.cuts, best)
         shown = rates.sel(cut=reported)

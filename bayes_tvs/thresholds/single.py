@@ -11,6 +11,8 @@ from bayes_tvs.thresholds.data import RATES, CutCounts
 _JEFFREYS = 0.5
 # Between two reported cuts the people could lie anywhere: the share before the midpoint is uniform.
 _UNSEEN = 2.0
+# Enough for the best cut's interval to cover the truth in small samples; see benchmarks/cuts_validation.py.
+_ANYWHERE = 4.0
 
 
 def draw_rates(counts: CutCounts, cuts: NDArray[np.float64], draws: int, seed: int) -> xr.DataArray:
@@ -20,6 +22,20 @@ def draw_rates(counts: CutCounts, cuts: NDArray[np.float64], draws: int, seed: i
         arm = counts.frame[counts.frame["rate"] == rate]
         arms.append(_arm(arm, counts, counts.sign * cuts, draws, rng))
     return xr.DataArray(np.stack(arms), dims=("rate", "cut", "draw"), coords={"rate": list(RATES), "cut": cuts})
+
+
+def smoothed(rates: xr.DataArray, counts: CutCounts, seed: int) -> xr.DataArray:
+    """The rates with a few more people in each group, who could lie between any two of the cuts.
+
+    `draw_rates` leaves a stretch of scores empty if nobody happened to fall in it, and so would be sure that the
+    best cut is at one end of that stretch.
+    """
+    rng, (_, cuts, draws) = np.random.default_rng([seed, 1]), rates.shape
+    sizes = counts.frame.groupby("rate")["n"].first()[list(RATES)].to_numpy() + 2 * _JEFFREYS
+    seen = rng.standard_gamma(sizes[:, None, None], (len(RATES), 1, draws))
+    unseen = rng.standard_gamma(_ANYWHERE / (cuts + 1), (len(RATES), cuts + 1, draws)).cumsum(axis=1)
+    beyond = unseen[:, -1:] - unseen[:, :-1] if counts.sign > 0 else unseen[:, :-1]
+    return (rates * seen + beyond) / (seen + unseen[:, -1:])
 
 
 def _arm(

@@ -58,7 +58,7 @@ def test_known_curves_are_recovered(fit):
 
 
 def test_every_draw_is_monotone_in_every_setting(fit):
-    assert (fit.accuracy().draws.diff("cut").to_array() < 0).all()
+    assert (fit.accuracy().draws.diff("cut").to_dataarray() < 0).all()
 
 
 def test_the_average_is_the_mean_of_new_settings(native):

@@ -36,7 +36,7 @@ def test_a_manual_is_one_study_and_unreported_cuts_lie_between():
     fit = cuts(MANUAL, cut=[2, 3, 4, 6])
     accuracy = fit.accuracy()
     assert_jeffreys(accuracy.sel(cut=6).fpr, 2, 100)
-    assert (accuracy.draws.diff("cut").to_array() <= 1e-12).all()
+    assert (accuracy.draws.diff("cut").to_dataarray() <= 1e-12).all()
     assert accuracy.sel(cut=4).tpr.sd > 1.5 * accuracy.sel(cut=6).tpr.sd
     assert "did not report cut 3 and 4" in fit.findings("caution")[0]
 
@@ -50,6 +50,11 @@ def test_the_best_cut_of_normal_scores(base_rate, cost_ratio):
     best, cost = fit.estimates.set_index("name").loc["best_cut"], fit.tables["cost"]
     assert best["lower"] < exact < best["upper"]
     assert cost.loc[cost["chosen"], "cut"].item() == pytest.approx(exact, abs=0.05)
+
+
+def test_a_stretch_without_people_leaves_the_best_cut_open():
+    people = pd.DataFrame({"score": np.r_[np.linspace(0, 1, 30), np.linspace(1.1, 4, 30)], "case": [0] * 30 + [1] * 30})
+    assert cuts(people, cut=2, base_rate=0.05).estimates.set_index("name").loc["best_cut", "upper"] > 2
 
 
 def test_counts_and_gaps():
