@@ -37,7 +37,8 @@ WORLDS = {
 
 def quick_posterior(table, rng, **options):
     """A short run of the model that `pool` fits, without its checks."""
-    model = PoolingModel(table, seed=int(rng.integers(2**31)), chains=2, tune=200, draws=600, **options)
+    short = {"chains": 2, "tune": 200, "draws": 600, "target_accept": 0.9}
+    model = PoolingModel(table, seed=int(rng.integers(2**31)), **(short | options))
     problem = model.problem
     posterior = NativeEngine(problem).refit(problem.rows, model.options)["posterior"].to_dataset()
     return model, posterior.assign(settings.rates(problem, posterior, model.options.seed))
@@ -70,7 +71,7 @@ def sbc_trial(kind):
 
 
 def coverage(name, tables, seed=0, **options):
-    """How often the 95% intervals of the model, and of the paper's regression, hold the truth."""
+    """How often the 95% intervals of the model, and of the paper's regression, hold the truth, and miss below it."""
     world, layout, own_options = WORLDS[name]
     held = []
     with progress(name, tables) as advance:
@@ -84,6 +85,7 @@ def coverage(name, tables, seed=0, **options):
             for quantity, value in truth.items():
                 low, high = np.quantile(posterior[quantity], [0.025, 0.975])
                 row["model", quantity] = low <= value <= high
+                row["model too low", quantity] = high < value
                 row["regression", quantity] = line["lower"][quantity[:3]] <= value <= line["upper"][quantity[:3]]
             held.append(row)
             advance(index + 1)

@@ -84,7 +84,11 @@ class Sampler:
                     progress_callback=lambda chains: advance(sum(c.finished_draws for c in chains)),
                     blocking=False,
                 )
-                idata = running.wait()
+                try:
+                    idata = running.wait()
+                except KeyboardInterrupt:
+                    running.cancel()
+                    raise
             except RuntimeError as error:
                 raise TvsError(f"The sampler could not run: {str(error).splitlines()[0]}") from error
         # nutpie's other statistics are about warm-up, and one holds objects that netCDF cannot store.

@@ -1,6 +1,7 @@
 """Subgroups and covariates as a design matrix, and the settings at which accuracy is reported."""
 
 import ast
+import re
 import warnings
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -179,7 +180,6 @@ def _ordered(studies: StudyTable, name: str) -> pd.Categorical:
 def _parse(text: str) -> Any:
     from formulaic import Formula, SimpleFormula
     from formulaic.errors import FormulaicError
-    from formulaic.utils.code import sanitize_variable_names
 
     remedy = (
         "Write only the covariates, such as 'modality + log(n)', with `backticks` round a name that has spaces. "
@@ -189,9 +189,7 @@ def _parse(text: str) -> Any:
         formula = Formula(text)
         plain = isinstance(formula, SimpleFormula) and "1" in map(str, formula)
         code = [f.expr for term in formula for f in term.factors if f.eval_method.value == "python"] if plain else []
-        nodes = [
-            node for expr in code for node in ast.walk(ast.parse(sanitize_variable_names(expr, {}, {}), mode="eval"))
-        ]
+        nodes = [node for expr in code for node in ast.walk(ast.parse(re.sub("`[^`]*`", "name", expr), mode="eval"))]
     except (FormulaicError, SyntaxError, ValueError):
         plain, nodes = False, []
     if not plain or not all(map(_harmless, nodes)):

@@ -38,14 +38,14 @@ class PoolOptions(ReadOptions, SamplerOptions, AccuracyOptions):
     )
     prior_fpr: RateRange | None = Field(None, description="Prior range of the typical FPR, such as 0.01-0.2@0.9.")
     prior_tpr: RateRange | None = Field(None, description="Prior range of the typical TPR.")
-    prior_sd: Range | None = Field(None, description="Prior range of the logit SDs between settings, such as 0-2.")
+    prior_sd: Range | None = Field(None, description="Prior range of the logit SDs between settings, such as 0-1.96.")
     prior_correlation: Range | None = Field(None, description="Prior range of the correlation of FPR and TPR.")
     prior_slope_sd: float = Field(
         2, gt=0, le=100, description="Prior SD of a covariate's effect on a logit, per category or per two SDs."
     )
     checks: bool = Field(True, description="Check fit, influence and sensitivity, and compare models.")
     draws: int = Field(1500, ge=20, le=MOST_DRAWS, description=SamplerOptions.model_fields["draws"].description)
-    target_accept: float = Field(0.9, gt=0, lt=1, description=SamplerOptions.model_fields["target_accept"].description)
+    target_accept: float = Field(0.95, gt=0, lt=1, description=SamplerOptions.model_fields["target_accept"].description)
     min_ess: int = Field(1000, ge=0, description=SamplerOptions.model_fields["min_ess"].description)
 
     @field_validator("prior_sd")

@@ -11,7 +11,8 @@ from bayes_tvs.inference.ranges import Range
 from bayes_tvs.pooling.options import PoolOptions
 
 Pair = tuple[float, float]
-SD_SCALE = 1.0
+# With a scale of 1, the intervals were too narrow on tables like the TOMM's; see docs/validation/pooling.md.
+SD_SCALE = 1.5
 SHARE_SHAPE = 2.0
 
 

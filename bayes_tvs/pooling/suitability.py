@@ -77,7 +77,8 @@ def before_fitting(studies: StudyTable, problem: Problem) -> Iterator[Check]:
     if problem.varies and len(frame) < FEW_ROWS:
         text = (
             f"With only {count(len(frame), 'row')}, how much settings differ comes mostly from the prior, and so do "
-            "the range for a new setting and the probability for one person."
+            "the range for a new setting and the probability for one person. Rates near 0 or 1 are pulled toward the "
+            "middle, and their intervals may miss."
         )
         yield Check("Number of studies", "caution", text)
     for name, value in design.held.items():

@@ -16,7 +16,7 @@ from bayes_tvs.pooling.native import NativeEngine
 
 TABLES = ["auditc", "dementia", "telomerase", "scheidler"]
 CLINICAL = {"exclude": ["Type=Simulators", "Type=Challenge"]}
-# The priors that the reference fits used.
+# The reference fits gave the SDs a HalfNormal(1) prior.
 LONG = {"draws": 7000, "prior_sd": "0-1.959964"}
 
 
