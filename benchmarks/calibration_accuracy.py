@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 import bayes_tvs as tvs
 from benchmarks.calibration_exams import (
@@ -114,8 +115,7 @@ def laplace_errors(sheets, **options):
 
     def quantities(fit):
         if options["model"] == "curves":
-            p = fit.items.p_correct([-1.5, 0, 1.5])
-            return np.log(p) - np.log1p(-np.minimum(p, 1 - 1e-15))
+            return logit(np.minimum(fit.idata["posterior"]["p_right"].values, 1 - 1e-7))
         return np.stack([fit.idata["posterior"][name].values for name in "adc" if name in fit.idata["posterior"]], -1)
 
     fast, exact = tvs.calibrate(sheets, fast=True, **options), tvs.calibrate(sheets, compare=False, **options)

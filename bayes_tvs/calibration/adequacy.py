@@ -17,7 +17,7 @@ _PROBES = 64
 # slowly in some direction, or as a posterior so wide that the curve's own bend, on a scale of 1, comes into play.
 _FAR, _MOST_SHORTFALL, _MOST_SD = 2.0, 0.55, 0.55
 # A spline has too many directions for the worst to be found, so its average departure is used.
-_MOST_DEPARTURE = 0.45
+_MOST_DEPARTURE = 0.7
 
 
 def laplace_risks(fit: ItemFit, draws: Floats, rng: np.random.Generator) -> Floats:
