@@ -121,7 +121,8 @@ def _patterns(table: Table, options: LatentOptions) -> Rows:
     results = pd.DataFrame({test: table.flags(test, required=False) for test in tests})
     if results.isna().any(axis=None):
         table.note("An empty result was taken as a test not given, for reasons that the other results explain.")
-    population = table.labels(by) if by else pd.Series(EVERYONE, index=table.rows)
+    population = arms.plain_labels(table, by) if by else pd.Series(EVERYONE, index=table.rows)
+    table.refuse(population.isna(), "The row names no population.", "Fill it in.", by)
     counts = table.counts(weight) if weight else pd.Series(1.0, index=table.rows)
     table.note_roles()
     return population, counts * np.nan, results, counts

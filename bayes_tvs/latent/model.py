@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
     from bayes_tvs.inference.sampler import Sampled
 
-_MOST_LOG_LIKELIHOODS = 5_000_000
-
 
 class LatentModel:
     """The latent class model for one table. Making it is cheap, and printing it shows the data and the priors.
@@ -66,19 +64,15 @@ class LatentModel:
     def _summarise(self, got: "Sampled") -> LatentFit:
         problem, options, seen = self.problem, self.options, self.problem.crossed.cells
         posterior = got.idata["posterior"].to_dataset()
-        shape = posterior.sizes["chain"], posterior.sizes["draw"]
         every = problem.every_cell()
         cells, block = every or (seen, seen.population)
-        chances = outputs.joint(problem, posterior, cells, multinomial.spread_out(shape[0] * shape[1]))
+        chances = outputs.joint(problem, posterior, cells, multinomial.spread_out(outputs.size(posterior)))
         patterns, p = outputs.patterns(problem, cells, block, chances), None
         if every is None:
             patterns["expected"] = np.nan
         else:
             p = multinomial.predictive_p(cells.counts, chances.sum(axis=-1), block, options.seed)
-        if shape[0] * shape[1] * len(seen.counts) <= _MOST_LOG_LIKELIHOODS:
-            each = np.log(outputs.joint(problem, posterior, seen, np.arange(shape[0] * shape[1])).sum(axis=-1))
-            got.idata["log_likelihood"] = xr.Dataset({"person": ((*outputs.SAMPLE, "cell"), each.reshape(*shape, -1))})
-        got.idata["observed_data"] = xr.Dataset({"counts": ("cell", seen.counts)})
+        got.idata["log_likelihood"] = outputs.log_likelihood(problem, posterior).to_dataset(name="patterns")
         estimates = outputs.estimates(problem, posterior, options.seed, options.ci_prob)
         shares = outputs.prior_shares(problem, posterior)
         return LatentFit.from_accuracy(
@@ -88,7 +82,10 @@ class LatentModel:
             tables={"patterns": patterns, "priors": shares},
             idata=got.idata,
             diagnostics=got.diagnostics,
-            details={"findings": wording.findings(problem, estimates, options.condition)},
+            details={
+                "layout": problem.crossed.layout,
+                "findings": wording.findings(problem, estimates, options.condition),
+            },
             checks=(got.check, *wording.identification(problem), wording.leaning(shares), wording.fit(problem, p)),
             notes=(f"The data are {problem.crossed}.", *problem.crossed.notes),
             assumptions=wording.assumptions(problem),

@@ -13,8 +13,12 @@ from bayes_tvs.latent.data import NOT_GIVEN, Cells
 from bayes_tvs.latent.problem import RATES, Problem
 from bayes_tvs.results.posterior import Posterior
 
-SAMPLE = ("chain", "draw")
 _VALUES_AT_ONCE = 200_000
+
+
+def size(posterior: xr.Dataset) -> int:
+    """The number of draws in all chains."""
+    return posterior.sizes["chain"] * posterior.sizes["draw"]
 
 
 def joint(problem: Problem, posterior: xr.Dataset, cells: Cells, draws: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -32,6 +36,17 @@ def joint(problem: Problem, posterior: xr.Dataset, cells: Cells, draws: NDArray[
     step = max(1, _VALUES_AT_ONCE // cells.results.size)
     parts = (slice(start, start + step) for start in range(0, len(draws), step))
     return np.concatenate([problem.joint(cells, base_rate[p], rates[p], dependence[p], ndtr, ndtri) for p in parts])
+
+
+def log_likelihood(problem: Problem, posterior: xr.Dataset) -> xr.DataArray:
+    """The log likelihood of each population's people."""
+    cells, populations = problem.crossed.cells, problem.crossed.populations
+    starts = np.searchsorted(cells.population, np.arange(len(populations)))
+    parts = np.array_split(np.arange(size(posterior)), 1 + size(posterior) * len(cells.counts) // 2_000_000)
+    each = (cells.counts * np.log(joint(problem, posterior, cells, draws).sum(axis=-1)) for draws in parts)
+    values = np.vstack([np.add.reduceat(part, starts, axis=1) for part in each])
+    shaped = values.reshape(posterior.sizes["chain"], -1, len(populations))
+    return xr.DataArray(shaped, dims=("chain", "draw", "population"), coords={"population": populations})
 
 
 def accuracy(problem: Problem, posterior: xr.Dataset, seed: int, ci_prob: float) -> Accuracy:
@@ -63,7 +78,7 @@ def estimates(problem: Problem, posterior: xr.Dataset, seed: int, ci_prob: float
             found[f"dependence_{who}"] = posterior["dependence"].sel(rate=rate, drop=True).rename(set="test")
     if problem.crossed.layout == "reference":
         cells = problem.crossed.cells
-        chances = joint(problem, posterior, cells, np.arange(posterior.sizes["chain"] * posterior.sizes["draw"]))
+        chances = joint(problem, posterior, cells, np.arange(size(posterior)))
         having = np.random.default_rng(seed).binomial(cells.counts.astype(int), chances[..., 1] / chances.sum(axis=-1))
         positive = cells.results[:, 1] == 1
         found["misplaced_positives"] = xr.DataArray((cells.counts - having)[:, positive].sum(axis=1), dims="draw")
@@ -93,8 +108,8 @@ def prior_shares(problem: Problem, posterior: xr.Dataset) -> pd.DataFrame:
     On the logit scale, with posterior covariance S and prior precisions L, that is (S L S) / S on the diagonal: 0
     where the data decide, and 1 where they say nothing. It is exact for normal priors and likelihoods.
     """
-    crossed, size = problem.crossed, posterior.sizes["chain"] * posterior.sizes["draw"]
-    draws = np.hstack([posterior[name].to_numpy().reshape(size, -1) for name in ("typical", "base_rate")])
+    crossed = problem.crossed
+    draws = np.hstack([posterior[name].to_numpy().reshape(size(posterior), -1) for name in ("typical", "base_rate")])
     shapes = np.vstack([problem.priors.rates.reshape(-1, 2), problem.priors.base_rates])
     covariance = np.cov(logit(draws.clip(1e-12, 1 - 1e-12)), rowvar=False)
     share = (covariance**2 / polygamma(1, shapes).sum(axis=1)).sum(axis=1) / covariance.diagonal()

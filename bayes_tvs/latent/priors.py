@@ -62,7 +62,7 @@ def is_stated(shapes: NDArray[np.float64]) -> NDArray[np.bool_]:
 def _words(a: float, b: float) -> str:
     from scipy.special import betaincinv
 
-    return "Beta({:.3g}, {:.3g}): 95% between {:.3g} and {:.3g}".format(a, b, *betaincinv(a, b, [0.025, 0.975]))
+    return "Beta({:.4g}, {:.4g}): 95% between {:.3g} and {:.3g}".format(a, b, *betaincinv(a, b, [0.025, 0.975]))
 
 
 def _shapes(option: str, entries: tuple[str, ...], names: list[str], *, shared: bool = False) -> NDArray[np.float64]:

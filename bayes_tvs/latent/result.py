@@ -29,8 +29,9 @@ class LatentFit(AccuracyResult):
     }
 
     def answer(self) -> list[str]:
-        """The base rates that were found, then what a result means."""
-        return [*self.details["findings"], *super().answer()]
+        """The base rates and what a result means; against a reference, the index test comes first."""
+        found, meaning = self.details["findings"], super().answer()
+        return [*meaning, *found] if self.details["layout"] == "reference" else [*found, *meaning]
 
     def summary(self) -> pd.DataFrame:
         """The rates and base rates; ``estimates`` also has what follows from them."""

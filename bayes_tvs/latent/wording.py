@@ -101,7 +101,7 @@ def findings(problem: Problem, estimates: pd.DataFrame, condition: str) -> list[
         sentences += [
             f"The reference test misplaced about {people('misplaced_positives', 1)} people it called positive and "
             f"{people('misplaced_negatives', 0)} it called negative. Taking it as perfect would give the index test "
-            f"a TPR of {percent(apparent[0])} and an FPR of {percent(apparent[1])}; what follows allows for its errors."
+            f"a TPR of {percent(apparent[0])} and an FPR of {percent(apparent[1])}."
         ]
     return sentences
 

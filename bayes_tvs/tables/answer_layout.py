@@ -18,7 +18,7 @@ from bayes_tvs.tables.sheet import Sheet
 _SAMPLE_ROWS = 200
 _PEOPLE = ("examinee", "person", "subject", "student", "candidate", "respondent", "participant", "user")
 _ROLES = {
-    "id": ("id", *(f"{who}id" for who in _PEOPLE), *_PEOPLE, "pid", "eid", "name", "unnamed0"),
+    "id": ("id", *(f"{who}id" for who in _PEOPLE), *_PEOPLE, "pid", "eid", "name"),
     "item": ("item", "itemid", "itemname", "question", "questionid", "variable"),
     "answer": ("answer", "response", "resp", "choice", "option", "value", "correct", "score"),
     "string": ("answers", "responses", "pattern", "responsepattern", "responsestring", "answerstring", "string"),

@@ -173,8 +173,9 @@ class _Reader:
     def _key(self, first: Block) -> list[str | None] | None:
         """Each item's key, from the key's file or from a first row called KEY."""
         if self.options.key is not None:
-            present = [item for item, absent in zip(self.items, self.absent, strict=True) if not absent]
-            key = read_key(self.options.key, present, self.options)
+            # A key without names follows the order of the file's columns.
+            present = sorted((p, item) for p, item in zip(self.places, self.items, strict=True) if p is not None)
+            key = read_key(self.options.key, [item for _, item in present], self.options)
             return [key.get(item) for item in self.items]
         if not self.key_row:
             return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -220,6 +221,10 @@ def _key(source: Any, items: Sequence[str] | None, options: Any) -> tuple[Table,
 def _aligned(table: Table, values: pd.Series, items: Sequence[str], named: bool, needed: str | None) -> pd.Series:
     """Values in the order of ``items``. Either every item needs one, or every value needs an item."""
     if not named:
+        numbered = [re.fullmatch(r"(\D*)(\d+)", item) for item in items]
+        if any(a and b and a[1] == b[1] and int(a[2]) > int(b[2]) for a, b in pairwise(numbered)):
+            problem = "The keys have no names, and the items are not in the order of their numbers."
+            raise table.error(problem, "Give the columns item and key.")
         if len(values) != len(items):
             problem = f"There are {len(values):,} keys without names, for {len(items):,} items."
             raise table.error(problem, "Give the columns item and key.")
@@ -234,4 +239,4 @@ def _aligned(table: Table, values: pd.Series, items: Sequence[str], named: bool,
     if needed and aligned.isna().any():
         problem = f"There is no {needed} for {listing(map(quoted, aligned.index[aligned.isna()]))}."
         raise table.error(problem, "Add it, or, for a column that is not an item, give --keep COLUMN.")
-    return aligned.rename_axis("item")
+    return aligned.rename(None).rename_axis("item")

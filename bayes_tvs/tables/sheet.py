@@ -70,6 +70,8 @@ class Sheet:
             above = self.grid.head[: self._skip - any(self.headers)]
             if titles := sum(any(map(clean, record)) for record in above):
                 self.notes.append(f"{count(titles, 'row')} above the table {_was(titles)} skipped.")
+        # This is what pandas calls a column that had no header.
+        self.headers = ["" if re.fullmatch(r"Unnamed: \d+", header) else header for header in self.headers]
         if not self.headers:
             raise InputError("The file is empty.", "Check that it was saved in full.", file=self.file)
         limits.within(len(self.headers), limits.COLUMNS, "columns", self.file)

@@ -113,7 +113,7 @@ class Table:
     @property
     def unnamed(self) -> list[str]:
         """The columns that had no header, such as R's row names."""
-        return [name for name, written in self._written.items() if not written or written == "Unnamed: 0"]
+        return [name for name, written in self._written.items() if not written]
 
     @property
     def rows(self) -> pd.Index:

@@ -35,5 +35,5 @@ class CutsFit(AccuracyResult):
         return rows[~rows["name"].str.endswith(("_average", "_new"))].reset_index(drop=True)
 
     def answer(self) -> list[str]:
-        """Who is positive, what a positive means at each cut, and which cut is best."""
-        return [self.details["rule"], *super().answer(), *self.details["best"]]
+        """What a positive means at each cut, who is positive, and which cut is best."""
+        return [*super().answer(), self.details["rule"], *self.details["best"]]

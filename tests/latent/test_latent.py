@@ -74,12 +74,20 @@ def test_dependent_tests_are_bivariate_normal(rho):
     np.testing.assert_allclose(joint, [both, 0.8 - both, 0.7 - both, both - 0.5], atol=1e-5)
 
 
-def test_a_sample_with_validation_counts_matches_a_grid():
+@pytest.mark.parametrize("through_pymc", [False, True])
+def test_a_sample_with_validation_counts_matches_a_grid(through_pymc):
     grid = (np.arange(200) + 0.5) / 200
     base_rate, fpr, tpr = np.meshgrid(grid / 2, grid / 4, grid, indexing="ij", sparse=True)
     weight = stats.binom.pmf(60, 400, fpr + base_rate * (tpr - fpr)) * stats.binom.pmf(5, 100, fpr)
     weight = weight * stats.binom.pmf(40, 50, tpr)
-    fit = latent(SURVEY)
+    model = LatentModel(SURVEY)
+    if through_pymc:
+        import pymc as pm
+
+        with model.pymc:
+            pm.Binomial("more_validation", 100, model.pymc["typical"][0, 0], observed=1)
+        weight = weight * stats.binom.pmf(1, 100, fpr)
+    fit = model.fit()
     for name, values in (("base_rate", base_rate), ("fpr", fpr), ("tpr", tpr)):
         row = estimate(fit, name)
         assert row["mean"] == pytest.approx((weight * values).sum() / weight.sum(), abs=0.12 * row["sd"])

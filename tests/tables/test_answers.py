@@ -101,6 +101,7 @@ def test_items_that_the_file_lacks_are_never_wrong(file):
         (WIDE, {"key": KEY, "omits": "wrong"}, "same symbols"),
         (WIDE + WIDE, {"key": [1, 2, 3, 4], "omits": "wrong"}, "already scored"),
         (WIDE.replace("q2", "q1"), {}, "Two columns are called 'q1'"),
+        (LETTERS.replace("q1,q2", "q2,q1"), {"key": list("ABCD")}, "not in the order"),
         (WIDE, {"id": "person"}, "'person'"),
         (WIDE, {"items": ["q1", "q2", "q3", "q44"]}, "lack 'q44', and have 'q4'"),
         ("id,responses\na,1110\nb,110\nc,1001\n", {}, "row 3.*leading zeros"),
