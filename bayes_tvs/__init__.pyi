@@ -9,9 +9,12 @@ from .datasets.tomm import tomm as tomm
 from .irt.bank import ItemBank as ItemBank
 from .irt.sources import read_bank as read_bank
 from .latent.api import latent as latent
+from .latent.model import LatentModel as LatentModel
+from .latent.result import LatentFit as LatentFit
 from .plots.calibration import plot_information as plot_information
 from .plots.calibration import plot_items as plot_items
 from .plots.calibration import plot_options as plot_options
+from .plots.latent import plot_priors as plot_priors
 from .plots.meta_analysis import plot_forest as plot_forest
 from .plots.meta_analysis import plot_funnel as plot_funnel
 from .plots.meta_analysis import plot_risk_of_bias as plot_risk_of_bias
@@ -23,6 +26,8 @@ from .plots.scoring import plot_explanation as plot_explanation
 from .plots.scoring import plot_scores as plot_scores
 from .plots.screening import plot_evidence as plot_evidence
 from .plots.screening import plot_shares as plot_shares
+from .plots.thresholds import plot_cost as plot_cost
+from .plots.thresholds import plot_cuts as plot_cuts
 from .plots.tvs import plot_case as plot_case
 from .plots.tvs import plot_tvs as plot_tvs
 from .pooling.api import pool as pool
@@ -31,6 +36,8 @@ from .pooling.result import PoolFit as PoolFit
 from .reports.html import report as report
 from .results.errors import InputError as InputError
 from .results.errors import TvsError as TvsError
+from .results.posterior import Posterior as Posterior
+from .results.result import Result as Result
 from .scoring.aberrance import SpuriouslyHigh as SpuriouslyHigh
 from .scoring.aberrance import SpuriouslyLow as SpuriouslyLow
 from .scoring.aberrance import StaleKey as StaleKey
@@ -46,5 +53,8 @@ from .storage.load import load as load
 from .storage.save import save as save
 from .storage.typeset import typeset as typeset
 from .tables.answers import read_answers as read_answers
+from .tables.items import read_items as read_items
 from .tables.studies import read_studies as read_studies
 from .thresholds.api import cuts as cuts
+from .thresholds.model import CutsModel as CutsModel
+from .thresholds.result import CutsFit as CutsFit

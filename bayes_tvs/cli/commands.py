@@ -92,7 +92,7 @@ def run(file: Path, output: OutputOptions, _: dict[str, Any]) -> int:
     return _finish(lambda: spec, RUN, spec.inputs, output.out or Path("results", file.stem), output)
 
 
-def check(file: Path, /, *, kind: str | None = None) -> None:
+def check(file: Path, /, *, kind: str | None = None, key: Path | None = None) -> None:
     """Check a spec or a data file.
 
     Parameters
@@ -101,6 +101,8 @@ def check(file: Path, /, *, kind: str | None = None) -> None:
         A TOML spec, or a table. To check a table with options, add --check to the analysis's own command.
     kind
         The analysis to read a table for. Unset: the first that can read it.
+    key
+        The key, where the table holds the options that examinees chose.
     """
     from bayes_tvs.specs.spec import Spec
     from bayes_tvs.specs.starter import recognise
@@ -108,11 +110,11 @@ def check(file: Path, /, *, kind: str | None = None) -> None:
     if file.suffix.lower() == ".toml":
         say(f"{Spec(file)}\n\nThe spec is ready to run.")
     else:
-        analysis, job = recognise(file, kind)
-        say(f"{job}\n\nThe file is ready for `bayes-tvs {analysis.name}`.")
+        found = recognise(file, kind, key)
+        say(f"{found.job}\n\nThe file is ready for `bayes-tvs {found.analysis.name}`.")
 
 
-def init(file: Path, /, *, out: Path | None = None, kind: str | None = None) -> None:
+def init(file: Path, /, *, out: Path | None = None, kind: str | None = None, key: Path | None = None) -> None:
     """Write a commented spec.
 
     Parameters
@@ -123,11 +125,13 @@ def init(file: Path, /, *, out: Path | None = None, kind: str | None = None) -> 
         The spec to write. Unset: the file's name with .toml, beside it.
     kind
         The analysis to write it for. Unset: the first that can read the file.
+    key
+        The key, where the table holds the options that examinees chose.
     """
     from bayes_tvs.specs.starter import write_starter
 
     target = out or file.with_suffix(".toml")
-    analysis = write_starter(file, target, kind)
+    analysis = write_starter(file, target, kind, key)
     say(f"Wrote {target} for `{analysis.name}`. Run it with: bayes-tvs run {target}")
 
 

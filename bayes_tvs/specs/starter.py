@@ -3,6 +3,7 @@
 import json
 import os
 import textwrap
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,57 +12,89 @@ from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.result import Job
 from bayes_tvs.results.text import listing
 
-# In the order they are tried: each later one accepts tables that would suit an earlier one better.
-_GUESSES = ("pool", "summary", "cuts", "latent", "calibrate")
+# In the order they are tried, with the options that each cannot start without.
+_GUESSES: dict[str, dict[str, Any]] = {
+    "pool": {},
+    "cuts": {},
+    "summary": {},
+    "calibrate": {"model": "2pl"},
+    "latent": {},
+}
+# Fewer columns of 1s and 0s than this are more likely diagnostic tests than an exam's items.
+_FEWEST_ITEMS = 5
 
 
-def recognise(file: Path, kind: str | None = None) -> tuple[Analysis, Job]:
-    """The first analysis that can read this file with its default options."""
+@dataclass(frozen=True)
+class Recognised:
+    """An analysis that can read a file, the options that it needed and its job."""
+
+    analysis: Analysis
+    values: dict[str, Any]
+    job: Job
+
+
+def recognise(file: Path, kind: str | None = None, key: Path | None = None) -> Recognised:
+    """The first analysis that can read this file. A ``key`` means that it holds answers."""
+    kind = kind or ("calibrate" if key else None)
     if kind is not None and kind not in _GUESSES:
         raise InputError(f"'{kind}' needs more than a file.", f"Choose from {listing(_GUESSES)}, or write a spec.")
     refusals: dict[str, InputError] = {}
     for analysis in (ANALYSES[name] for name in ([kind] if kind else _GUESSES)):
+        values = {**_GUESSES[analysis.name], **({"key": key} if key else {})}
         try:
-            return analysis, analysis.part("prepare")(file, analysis.part("options")())
+            job = analysis.part("prepare")(file, analysis.part("options")(**values))
         except InputError as error:
             refusals[analysis.name] = error
-    first = next(iter(refusals.values()))
+            continue
+        if kind or analysis.name != "calibrate" or len(job.exam.items) >= _FEWEST_ITEMS:
+            return Recognised(analysis, values, job)
     if len({str(error) for error in refusals.values()}) == 1:
-        raise first
-    reasons = "".join(f"\n  {name}: {error}" for name, error in refusals.items())
-    raise InputError(f"No analysis can read this file as it stands.{reasons}", file=file)
+        raise next(iter(refusals.values()))
+    reasons = "".join(f"\n  {name}: {textwrap.shorten(_fault(error), 160)}" for name, error in refusals.items())
+    raise InputError(
+        "No analysis can read this file as it stands.",
+        f"Name one with --kind to see its remedy; chosen options need their --key.{reasons}",
+        file=file,
+    )
 
 
-def write_starter(file: Path, target: Path, kind: str | None = None) -> Analysis:
-    """Write a spec for ``file`` with every option described and commented out. Nothing is overwritten."""
+def write_starter(file: Path, target: Path, kind: str | None = None, key: Path | None = None) -> Analysis:
+    """Write a spec for ``file`` with every option described, and most commented out. Nothing is overwritten."""
     if os.path.lexists(target):
         raise InputError("This file exists already.", "Choose another name with --out.", file=target)
-    analysis, _ = recognise(file, kind)
-    relative = Path(os.path.relpath(file.resolve(), target.resolve().parent)).as_posix()
+    found = recognise(file, kind, key)
+
+    def toml(value: Any) -> str:
+        if isinstance(value, Path):
+            value = Path(os.path.relpath(value.resolve(), target.resolve().parent)).as_posix()
+        # JSON's strings, numbers, truth values and lists are also TOML's.
+        return json.dumps(value, ensure_ascii=False, default=str)
+
     lines = [
         "# Run this with `bayes-tvs run`. Paths are relative to this file.",
-        f"title = {_toml(file.stem)}",
+        f"title = {toml(file.stem)}",
         "",
         "[[analysis]]",
-        f"# {analysis.help}",
-        f"name = {_toml(analysis.name)}",
-        f"kind = {_toml(analysis.name)}",
-        f"input = {_toml(relative)}",
+        f"# {found.analysis.help}",
+        f"name = {toml(found.analysis.name)}",
+        f"kind = {toml(found.analysis.name)}",
+        f"input = {toml(file)}",
     ]
-    for fields in analysis.option_groups().values():
+    for fields in found.analysis.option_groups().values():
         for name, field in fields.items():
-            default = "..." if field.default is None else _toml(field.default)
-            comment = textwrap.wrap(field.description or "", 100, initial_indent="# ", subsequent_indent="# ")
-            lines += ["", *comment, f"# {name} = {default}"]
+            lines += ["", *textwrap.wrap(field.description, 100, initial_indent="# ", subsequent_indent="# ")]
+            if name in found.values:
+                lines.append(f"{name} = {toml(found.values[name])}")
+            else:
+                lines.append(f"# {name} = {'...' if field.default is None else toml(field.default)}")
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         target.write_text("\n".join(lines) + "\n", encoding="utf-8")
     except OSError:
         target.unlink(missing_ok=True)
         raise
-    return analysis
+    return found.analysis
 
 
-def _toml(value: Any) -> str:
-    """JSON's strings, numbers, truth values and lists are also TOML's."""
-    return json.dumps(value, ensure_ascii=False, default=str)
+def _fault(error: InputError) -> str:
+    return str(InputError(error.problem, row=error.row, column=error.column))

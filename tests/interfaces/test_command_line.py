@@ -11,7 +11,9 @@ from bayes_tvs.accuracy.summary import SummaryJob
 from bayes_tvs.catalogue import ANALYSES
 from bayes_tvs.cli.main import main
 from bayes_tvs.results.records import Check, Diagnostics
+from tests.conftest import ROOT
 
+DATA = ROOT / "models" / "data"
 SIRS = ["summary", "--tp", "100", "--fn", "106", "--fp", "1", "--tn", "196"]
 
 
@@ -117,3 +119,28 @@ def test_init_writes_a_spec_that_checks_and_runs(tmp_path, capsys):
     assert not (tmp_path / "results").exists()
     assert main(["run", str(spec)]) == 0
     assert tvs.load("results/cuts")["summary"].base_rate == 0.25
+
+
+@pytest.mark.parametrize(
+    ("file", "key", "kind"),
+    [
+        ("tomm.csv", None, "pool"),
+        ("simulated_cuts.csv", None, "cuts"),
+        ("mfast_cuts.csv", None, "summary"),
+        ("simulated_three_tests.csv", None, "latent"),
+        ("simulated_choices.csv", "simulated_key.csv", "calibrate"),
+    ],
+)
+def test_init_recognises_each_kind_of_file(file, key, kind, capsys):
+    more = ["--key", str(DATA / key)] if key else []
+    assert main(["init", str(DATA / file), "--out", "spec.toml", *more]) == 0
+    assert main(["check", "spec.toml"]) == 0
+    assert f"{kind} ({kind})" in capsys.readouterr().out
+
+
+def test_scored_answers_are_recognised_and_choices_without_a_key_are_not(capsys):
+    tvs.simulate(DATA / "battery.csv", rho=0.7, n=200).answers.to_csv("answers.csv", index=False)
+    assert main(["check", "answers.csv"]) == 0
+    assert "bayes-tvs calibrate" in capsys.readouterr().out
+    assert main(["check", str(DATA / "simulated_choices.csv")]) == 2
+    assert "--key" in capsys.readouterr().err
