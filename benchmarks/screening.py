@@ -61,15 +61,15 @@ def main():
     items = VERBAL if args.verbal else BATTERY
     options = ScreenOptions(high=args.k, tests=items, steady=args.steady)
     for world in args.world or WORLDS:
-        table, started = {}, time.process_time()
         for percent in args.percent or (0, 2, 10):
-            cheaters, rows = args.n * percent // 100, []
+            cheaters, rows, started = args.n * percent // 100, [], time.process_time()
             for repeat in range(args.exams):
                 rng = np.random.default_rng([WORLDS.index(world), percent, repeat])
                 rows.append(screened(exam(rng, args.n, cheaters, args.true_k, world, items), cheaters, options))
-            table[f"{percent}%"] = summary(pd.DataFrame(rows))
-        print(f"\n{world}: {args.exams} exams a row, {time.process_time() - started:.0f} CPU seconds")
-        print(pd.DataFrame(table).T.to_string(), flush=True)
+            print(
+                f"\n{world}, {percent}% cheaters: {args.exams} exams in {time.process_time() - started:.0f} CPU seconds"
+            )
+            print(pd.DataFrame([summary(pd.DataFrame(rows))]).to_string(index=False), flush=True)
 
 
 if __name__ == "__main__":

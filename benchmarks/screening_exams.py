@@ -1,6 +1,6 @@
 """Simulated exams whose cheaters are known. They are written out here, and share no code with the model.
 
-    python -m benchmarks.screening_exams    # rewrites the files of models/testing_programme.toml
+python -m benchmarks.screening_exams    # rewrites the files of models/testing_programme.toml
 """
 
 from pathlib import Path

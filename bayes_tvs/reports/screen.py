@@ -59,7 +59,7 @@ def _share(result: Screening) -> Section:
     rule = (
         "A fit disagrees when its 95% interval misses the main one. Fixed items absorb some aberrance, so fixed and "
         f"free items must also differ by more than a factor of {APART:g}. Another k is ruled out when the answers are "
-        f"over {RULED_OUT} times as likely under the stated one."
+        f"over {RULED_OUT} times as likely under the stated one, and show no sign of both together."
     )
     caption = "The share " + ("is identified." if result.identified else "is not identified: use none of these.")
     figure = Figure("shares", caption, partial(plot_shares, result), result.tables["fits"])

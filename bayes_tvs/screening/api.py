@@ -51,6 +51,8 @@ class ScreenJob:
     def _result(self, fits: Fits, retest: Retest, checks: list[Check]) -> Screening:
         inputs, options, posterior = self.inputs, self.inputs.options, fits.main.posterior
         identified, shares = retest.p_aberrant is not None, {}
+        if options.local is not None and options.local_cut is None:
+            options = options.model_copy(update={"local_cut": str(retest.cut)})
         if identified:
             draws = posterior.quantiles(stratified_uniforms(stream(options.seed, "share")))
             share = xr.DataArray(draws[None], dims=("chain", "draw"))

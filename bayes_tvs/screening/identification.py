@@ -20,8 +20,9 @@ from bayes_tvs.screening.mixture import Hypotheses, Mixture
 from bayes_tvs.screening.share import SharePosterior, SharePrior
 
 K_FACTORS = (0.5, 1.5)
-# Another k has no say where the answers favour the stated one by more than this Bayes factor.
+# Another k has no say if it fits worse by this factor, unless adding it to the stated one passes a 5% test.
 RULED_OUT = 100
+_ADDS_SOMETHING = 1.92
 # Even where the model is right, fixed items give as little as half the share; so only more is a disagreement.
 APART = 2.0
 WIDEST, MOST = 0.2, 0.5
@@ -44,6 +45,11 @@ class Fit:
     def at(self, share: float) -> tuple[Point, Mixture]:
         """The solution at one share."""
         return self.posterior.solve(self.items, self.hypotheses, share)
+
+    @cached_property
+    def central(self) -> tuple[Point, Mixture]:
+        """The solution at the median share."""
+        return self.at(float(self.limits[0]))
 
     @cached_property
     def limits(self) -> Floats:
@@ -96,12 +102,19 @@ class Fits:
         """``main``, ``agrees``, ``disagrees`` or ``ruled out``."""
         if fit is self.main:
             return "main"
-        if fit in self.other_k and self.main.posterior.log_evidence - fit.posterior.log_evidence > np.log(RULED_OUT):
+        if fit in self._ruled_out:
             return "ruled out"
         (smaller, _, top), (larger, bottom, _) = sorted([fit.limits, self.main.limits], key=lambda limits: limits[0])
         # Two k that the answers both allow must overlap; nothing excuses a gap between them.
         excused = fit is self.other_items and larger <= APART * smaller
         return "disagrees" if bottom > top and not excused else "agrees"
+
+    @cached_property
+    def _ruled_out(self) -> list[Fit]:
+        """The other k that fit far worse than the stated one, and add little beside it."""
+        main, limit = self.main, np.log(RULED_OUT)
+        worse = [fit for fit in self.other_k if main.posterior.log_evidence - fit.posterior.log_evidence > limit]
+        return [fit for fit in worse if main.central[1].gain_from(fit.hypotheses) < _ADDS_SOMETHING]
 
     @cached_property
     def doubts(self) -> list[str]:

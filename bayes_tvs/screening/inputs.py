@@ -110,9 +110,17 @@ class Inputs:
                 f"The pass mark is {options.pass_mark}, but nobody answered more than {count(longest, 'item')}.",
                 "Give it as a number of right answers.",
             )
-        self.hypothesis(self.outline)
+        bank = self.outline
+        hypothesis = self.hypothesis(bank)
+        fewest = sum(np.flatnonzero(hypothesis.of_test(bank, test)[1])[0] for test in range(len(bank.tests)))
+        if options.high is not None and options.stale_key is None and fewest >= longest:
+            raise InputError(
+                f"Nobody answered more than {count(longest, 'item')}, so with that k cheating is just a perfect "
+                "score, which an able examinee gets too.",
+                "Lower --high.",
+            )
         if options.rho is not None:
-            Population.of(self.outline, options.rho, options=options)
+            Population.of(bank, options.rho, options=options)
 
 
 def _check_size(answers: Answers) -> None:

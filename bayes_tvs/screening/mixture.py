@@ -225,6 +225,17 @@ class Mixture:
         assert self.aberrant is not None
         return self.aberrant.log_likelihood - self.honest.pooled(self.mix)
 
+    def gain_from(self, others: Hypotheses) -> float:
+        """The rise in log likelihood if some examinees may be aberrant in another way, with the items as they are."""
+        assert self.aberrant is not None
+        second = Aberrant(self.honest, others, self.aberrant.mix).log_likelihood
+        logs = np.vstack([self.honest.log_likelihoods, self.aberrant.log_likelihood, second])
+        people, kinds, heights = self.honest.sample.people, np.exp(np.maximum(logs - logs.max(axis=0), -200)), []
+        for own in (kinds[:-1], kinds):
+            mix = best_mix(own, np.zeros(len(people)), people, np.full(len(own), 1 / len(own)))[0]
+            heights.append(float(people @ np.log(mix @ own)))
+        return heights[1] - heights[0]
+
     def gradient(self) -> list[Floats]:
         """For each test, the gradient of `log_density` in its log curves (item, option, node)."""
         _, honest, aberrant = self._scaled

@@ -38,7 +38,7 @@ class Retest:
     @classmethod
     def of(cls, inputs: Inputs, fit: Fit, *, identified: bool, sheets: int | None = None) -> Self:
         """Without a share, every examinee is taken as honest: their noise then makes the cut stricter, not laxer."""
-        point, mixture = fit.at(float(fit.limits[0]) if identified else 0.0)
+        point, mixture = fit.central if identified else fit.at(0.0)
         rng = np.random.default_rng(inputs.options.seed)
         simulated = Simulated.of(fit, point, mixture, sheets or sheets_needed(inputs.options.fpr), rng)
         return cls(inputs, mixture, fit.posterior.probabilities() if identified else None, simulated)

@@ -139,6 +139,17 @@ def test_with_known_items_the_share_matches_a_fine_grid(cheaters):
     np.testing.assert_allclose(found.probabilities(), mass @ (weighted / (1 - shares + weighted)), atol=0.005)
 
 
+def test_a_second_kind_of_cheat_is_seen_only_where_there_is_one():
+    bank = ItemBank(items=VERBAL["item"], curves=LogisticCurves(VERBAL["a"], -VERBAL["a"] * VERBAL["b"], VERBAL["c"]))
+    rng, gains = np.random.default_rng(4), []
+    for others in (0, 300):
+        answers = np.vstack([exam(rng, 500, n, k, items=VERBAL) for n, k in ((100, 35), (others, 18))])
+        honest = Honest(Sample.of(answers, np.ones(1000), bank, Population.of(bank), (STEADY,)), bank)
+        mixture = Mixture.of(honest, [SpuriouslyHigh(35).hypothesis(bank)], 0.1, np.ones(1))
+        gains.append(mixture.gain_from([SpuriouslyHigh(18).hypothesis(bank)]))
+    assert gains[0] < 1.92 < gains[1]
+
+
 def test_the_share_and_the_probabilities_are_calibrated():
     ranks, people = screening_calibration.run(40, 500, steady=True)
     assert sbc.verdict(ranks).loc["share", "p_uniform"] > 0.01

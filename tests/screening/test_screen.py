@@ -174,7 +174,8 @@ def test_options_move_the_share(plain, option):
 
 
 def test_the_other_options_take_effect(plain):
-    other = screen(fpr=0.1, base_rate=0.3, seed=1, ci_prob=0.5)
+    other = screen(fpr=0.1, base_rate=0.3, seed=1, ci_prob=0.5, local="30/100")
+    assert "local_base_rate" in set(other.estimates["name"])
     assert len(other.retest) > len(plain.retest)
     assert other.base_rate == 0.3
     assert share(other)["lower"] > share(plain)["lower"]
@@ -220,8 +221,9 @@ def test_no_leak_is_invented():
         (200, {"items": ITEMS, "tests": ITEMS}, "--tests"),
         (200, {"secure": "nothing"}, "nothing"),
         (200, {"fpr": 5}, "fpr"),
+        (200, {"high": 60}, "perfect score"),
     ],
 )
 def test_bad_input_is_refused_before_any_fit(n, options, message):
     with pytest.raises(InputError, match=message):
-        prepare(sheets(n, 0), ScreenOptions(high=10, **options))
+        prepare(sheets(n, 0), ScreenOptions(**{"high": 10, **options}))
