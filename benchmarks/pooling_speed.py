@@ -22,6 +22,7 @@ from benchmarks.pooling_tables import World, table_layout
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+COMMAND = Path(sys.executable).with_name("bayes-tvs")
 TOMM = ROOT / "models" / "data" / "tomm.csv"
 
 
@@ -33,7 +34,7 @@ def cpu_seconds(*command):
 
 
 def pool_command(table, folder, *more):
-    return cpu_seconds(Path(sys.executable).with_name("bayes-tvs"), "pool", table, "--out", folder / "out", *more)
+    return cpu_seconds(COMMAND, "pool", table, "--out", folder / "out", *more)
 
 
 def show(name, ours, theirs, target):
@@ -45,7 +46,10 @@ def whole_command(folder, repeats):
     baseline = sys.executable, SHARED / "baselines" / "pymc_pool.py"
     pool_command(TOMM, folder), cpu_seconds(*baseline)
     pairs = [(pool_command(TOMM, folder, "--seed", 2009 + i), cpu_seconds(*baseline)) for i in range(repeats)]
-    show("TOMM, whole warm command / pymc_pool.py, s", *np.median(pairs, axis=0), "at most 1")
+    ours, theirs = np.median(pairs, axis=0)
+    show("TOMM, whole warm command / pymc_pool.py, s", ours, theirs, "at most 1")
+    summary = COMMAND, "summary", "--tp", 100, "--fn", 106, "--fp", 1, "--tn", 196, "--out", folder / "summary"
+    show("summary / pymc_pool.py, s", median(cpu_seconds(*summary) for _ in range(repeats)), theirs, "under 0.33")
 
 
 def effective_draws(name, repeats):

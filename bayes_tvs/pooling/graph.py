@@ -9,20 +9,21 @@ Stable names, with ``rate`` running over ``fpr`` and ``tpr``:
 - observed: ``positives`` and ``false_positives`` (study), and ``counted_positives``.
 """
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 from pytensor.graph import Op
-from pytensor.link.numba.dispatch import numba_funcify
+from pytensor.link.numba.dispatch.basic import register_funcify_and_cache_key
 
 from bayes_tvs.inference.options import SamplerOptions
 from bayes_tvs.inference.sampler import Sampled, Sampler
-from bayes_tvs.pooling.kernel import convolutions
+from bayes_tvs.pooling import kernel
 from bayes_tvs.pooling.priors import SHARE_SHAPE
 from bayes_tvs.pooling.problem import Problem, Reported
 from bayes_tvs.pooling.rows import Rows
@@ -119,16 +120,18 @@ class _Convolution(Op):
     otypes = (pt.dvector,) * 3
 
     def perform(self, node: Any, inputs: Any, outputs: Any) -> None:
-        for output, values in zip(outputs, convolutions(*inputs), strict=True):
+        for output, values in zip(outputs, kernel.convolutions(*inputs), strict=True):
             output[0] = values
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
         return [*map(pt.zeros_like, inputs[:3]), cotangents[0] * outputs[1], cotangents[0] * outputs[2]]
 
 
-@numba_funcify.register(_Convolution)
+@register_funcify_and_cache_key(_Convolution)
 def _compile_convolution(op: Any, node: Any = None, **kwargs: Any) -> Any:
-    return numba.njit(lambda n0, n1, positives, x, y: convolutions(n0, n1, positives, x, y))
+    # Without a key PyTensor caches no graph that holds the Op; this one expires when the kernel changes.
+    key = hashlib.sha256(Path(kernel.__file__).read_bytes()).hexdigest()
+    return kernel.convolutions, key
 
 
 def _counted_logp(positives: Any, n0: Any, n1: Any, x: Any, y: Any) -> Any:
