@@ -1,6 +1,6 @@
 """Simulation-based calibration of the share of aberrant examinees, and of each examinee's probability.
 
-    python -m benchmarks.screening_calibration [--repeats 300] [--n 1000]
+    python -m benchmarks.screening_calibration [--repeats 200] [--n 1000]
 
 The share, the items and the honest manners are drawn from the priors that the fit then uses.
 """
@@ -56,7 +56,7 @@ def run(repeats, n, *, steady, seed=0):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=300)
+    parser.add_argument("--repeats", type=int, default=200)
     parser.add_argument("--n", type=int, default=1000)
     args = parser.parse_args()
     for steady in (False, True):

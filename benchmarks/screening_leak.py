@@ -1,6 +1,6 @@
 """Learning a leaked key on simulated exams, with and without an honest group that was taught differently.
 
-    python -m benchmarks.screening_leak [--exams 8]
+    python -m benchmarks.screening_leak [--exams 6]
 
 Each exam has 1,000 noisy examinees and 80 items. Cheats follow 80% of a key to 40 items, of which 15% is wrong.
 """
@@ -19,7 +19,7 @@ N = 1000
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--exams", type=int, default=8)
+    parser.add_argument("--exams", type=int, default=6)
     exams = parser.parse_args().exams
     for cheaters, schooled in ((0, 0), (20, 0), (0, 200), (20, 200)):
         rows = []

@@ -64,7 +64,10 @@ def manipulated():
     frame, rng, rows = pd.read_csv(OPTIONS), np.random.default_rng(1990), []
     halves = [frame.iloc[start::2] for start in (0, 1)]
     for model in ("3pl", "curves"):
-        banks = [tvs.calibrate(half, key=KEY, model=model, fast=True).items.central() for half in halves[::-1]]
+        banks = [
+            tvs.calibrate(half, key=KEY, model=model, n_options=4, fast=True, adapt_prior=False).items.central()
+            for half in halves[::-1]
+        ]
         real = [option_places(read_answers(h, AnswerOptions(key=KEY)), b) for h, b in zip(halves, banks, strict=True)]
         for kind in (tvs.SpuriouslyHigh, tvs.SpuriouslyLow):
             for k in COUNTS:

@@ -73,10 +73,21 @@ def honest_sheets(sample: Sample, bank: ItemBank, mix: Floats, n: int, rng: np.r
 def discovery_cut(log_lr: Floats, p_aberrant: Floats, people: Floats, fdr: float) -> float:
     """The most lenient cut beyond which at most a share ``fdr`` of the examinees are expected to be honest."""
     order = np.argsort(-log_lr)
-    cuts = np.ceil(np.maximum(log_lr[order], -1e6) * _DECIMALS) / _DECIMALS
+    cuts = _rounded_up(log_lr[order])
     listed = np.searchsorted(-log_lr[order], -cuts)
     honest, total = (np.r_[0, np.cumsum(values[order])] for values in (people * (1 - p_aberrant), people))
     return float(cuts[honest[listed] <= fdr * total[listed]].min())
+
+
+def share_cut(log_lr: Floats, people: Floats, share: float) -> float:
+    """The most lenient cut beyond which lie at most this share of the examinees."""
+    order = np.argsort(-log_lr)
+    return float(_rounded_up(log_lr[order])[np.argmax(people[order].cumsum() > share * people.sum() + 1e-9)])
+
+
+def _rounded_up(log_lr: Floats) -> Floats:
+    """To the stricter side, so that a printed cut is the cut."""
+    return np.ceil(np.maximum(log_lr, -1e6) * _DECIMALS) / _DECIMALS
 
 
 def _log_lr(answers: NDArray[np.int8], mixture: Mixture, hypotheses: Hypotheses) -> Floats:

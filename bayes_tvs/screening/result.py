@@ -70,7 +70,8 @@ class Screening(AccuracyResult):
         if not self.identified:
             return []
         details = self.details
-        sentence = f"Of {count(details['examinees'], 'examinee')}, an estimated {self._estimate('share')} gave {details['aberrance']}."
+        examinees = count(details["examinees"], "examinee")
+        sentence = f"Of {examinees}, an estimated {self._estimate('share')} gave {details['aberrance']}."
         if details["p_none"] > 0.025:
             sentence += f" The probability that nobody did is {percent(details['p_none'])}."
         return [sentence]
@@ -85,11 +86,13 @@ class Screening(AccuracyResult):
         honest = f"{details['expected_honest']:,.{int(details['expected_honest'] < 10)}f}"
         expected = f"Expect {honest} of them to be honest."
         if self.identified:
-            expected += (
-                f" The weakest case on it is aberrant with probability {chance(self.retest['p_aberrant'].min())}."
-            )
+            weakest = chance(self.retest["p_aberrant"].min())
+            expected += f" The weakest case on it is aberrant with probability {weakest}."
         else:
-            expected = f"The model expects up to {honest} of them to be honest; if it fits badly, all of them may be."
+            expected = (
+                f"The model expects {honest} of them to be honest, but all may be. Since the model is in doubt, the "
+                f"list never holds more than {100 * options['fpr']:g}% of the examinees."
+            )
         return [
             f"At {rule}, the retest list has {count(details['listed'], 'examinee')}. {expected}",
             f"The cut, log LR above {self.cut:g}, flags {self._estimate('tpr')} of simulated aberrant examinees and "

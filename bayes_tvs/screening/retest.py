@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bayes_tvs.irt.curves import Floats
 from bayes_tvs.scoring.roc import Roc
-from bayes_tvs.screening.cuts import Simulated, discovery_cut, sheets_needed
+from bayes_tvs.screening.cuts import Simulated, discovery_cut, share_cut, sheets_needed
 from bayes_tvs.screening.groups import group_rates
 from bayes_tvs.screening.identification import Fit
 from bayes_tvs.screening.inputs import Inputs
@@ -67,16 +67,25 @@ class Retest:
         return discovery_cut(self.log_lr, self.p_aberrant, self.people, fdr)
 
     @cached_property
+    def own_cut(self) -> float | None:
+        """Without a share the model is in doubt, so no more than the false-positive rate of everyone is listed."""
+        if self.p_aberrant is not None:
+            return None
+        return share_cut(self.log_lr, self.people, self.inputs.options.fpr)
+
+    @cached_property
     def roc(self) -> Roc:
         """The error rates along the cuts."""
-        return self.simulated.roc([] if self.fdr_cut is None else [self.fdr_cut], self.inputs.options.seed)
+        cuts = [cut for cut in (self.fdr_cut, self.own_cut) if cut is not None]
+        return self.simulated.roc(cuts, self.inputs.options.seed)
 
     @cached_property
     def cut(self) -> float:
         """Sheets whose log likelihood ratio is above this are listed."""
         if self.fdr_cut is not None:
             return self.fdr_cut
-        return float(self.roc.cuts[self.roc.places([self.inputs.options.fpr])[0]])
+        simulated = float(self.roc.cuts[self.roc.places([self.inputs.options.fpr])[0]])
+        return simulated if self.own_cut is None else max(simulated, self.own_cut)
 
     @cached_property
     def listed(self) -> NDArray[np.bool_]:

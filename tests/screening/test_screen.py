@@ -118,6 +118,7 @@ def test_a_wrong_k_withholds_the_share_and_every_probability(tmp_path):
     assert "share" not in set(result.estimates["name"])
     assert not {"p_aberrant", "p_pass_unaided"} & {*result.examinees, *result.retest}
     assert "false-positive rate of 5%" in result.answer()[0]
+    assert 70 <= len(result.retest) <= 75
     tvs.save(result, tmp_path)
     assert "Probability aberrant" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
