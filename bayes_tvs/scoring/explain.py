@@ -131,7 +131,7 @@ class ExplainJob:
             given = log_p[np.arange(len(items)), answers[items]] * (answers[items, None] >= 0)
             rest = mass * np.exp(-given)
             p_right[items] = (rest * np.exp(log_p[np.arange(len(items)), bank.key[items]])).sum(1) / rest.sum(1)
-        table = pd.DataFrame({"item": bank.items, "test": bank.item_tests})
+        table = pd.DataFrame({"item": bank.items, "test": bank.item_tests}, dtype="str")
         if bank.labels is not None:
             pairs = zip(bank.labels, answers, strict=True)
             table["chosen"] = [labels[place] if 0 <= place < len(labels) else None for labels, place in pairs]
