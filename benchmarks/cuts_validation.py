@@ -3,7 +3,6 @@
 Run ``python -m benchmarks.cuts_validation [calibration|best_cut|hard|schneider]``.
 """
 
-import argparse
 import json
 import time
 from dataclasses import replace
@@ -19,7 +18,7 @@ from bayes_tvs.thresholds.model import CutsModel
 from bayes_tvs.thresholds.native import NativeModel
 from bayes_tvs.thresholds.priors import LKJ, SD_SCALES, log_slope_root
 from bayes_tvs.thresholds.single import draw_rates, smoothed
-from benchmarks import sbc
+from benchmarks import parts, sbc
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -126,10 +125,4 @@ def schneider(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (calibration, best_cut, hard, schneider)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="*", choices=parts)
-    parser.add_argument("--repeats", type=int, default=300)
-    arguments = parser.parse_args()
-    for name in arguments.part or parts:
-        parts[name](arguments.repeats)
+    parts.run(__doc__, calibration, best_cut, hard, schneider)

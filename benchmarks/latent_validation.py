@@ -3,7 +3,6 @@
 Run ``python -m benchmarks.latent_validation [calibration|hard|classics]``.
 """
 
-import argparse
 import json
 import time
 from pathlib import Path
@@ -16,7 +15,7 @@ from bayes_tvs.latent import native
 from bayes_tvs.latent.api import latent
 from bayes_tvs.latent.model import LatentModel
 from bayes_tvs.latent.priors import MOST_DEPENDENCE
-from benchmarks import sbc
+from benchmarks import parts, sbc
 
 SHARED = Path(__file__).parents[2] / "shared"
 CLASSICS = {
@@ -148,10 +147,4 @@ def classics(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (classics, hard, calibration)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="*", choices=parts)
-    parser.add_argument("--repeats", type=int, default=300)
-    arguments = parser.parse_args()
-    for name in arguments.part or parts:
-        parts[name](arguments.repeats)
+    parts.run(__doc__, classics, hard, calibration)
