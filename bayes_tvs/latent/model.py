@@ -4,7 +4,6 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 
 from bayes_tvs.inference import multinomial
 from bayes_tvs.latent import outputs, wording
