@@ -8,9 +8,9 @@ from .calibration.result import Calibration as Calibration
 from .datasets.tomm import tomm as tomm
 from .irt.bank import ItemBank as ItemBank
 from .irt.sources import read_bank as read_bank
-from .latent.api import latent as latent
-from .latent.model import LatentModel as LatentModel
-from .latent.result import LatentFit as LatentFit
+from .latent_class.api import latent as latent
+from .latent_class.model import LatentModel as LatentModel
+from .latent_class.result import LatentFit as LatentFit
 from .plots.calibration import plot_information as plot_information
 from .plots.calibration import plot_items as plot_items
 from .plots.calibration import plot_options as plot_options

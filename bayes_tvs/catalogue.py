@@ -83,9 +83,9 @@ ANALYSES = {
             "latent",
             "Accuracy without a gold standard",
             "Accuracy and base rates where there is no gold standard.",
-            "latent.options:LatentOptions",
-            "latent.api:prepare",
-            "latent.result:LatentFit",
+            "latent_class.options:LatentOptions",
+            "latent_class.api:prepare",
+            "latent_class.result:LatentFit",
             "A table of the tests' results.",
         ),
         Analysis(

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from bayes_tvs.latent import native
-from bayes_tvs.latent.api import latent
-from bayes_tvs.latent.model import LatentModel
-from bayes_tvs.latent.priors import MOST_DEPENDENCE
+from bayes_tvs.latent_class import native
+from bayes_tvs.latent_class.api import latent
+from bayes_tvs.latent_class.model import LatentModel
+from bayes_tvs.latent_class.priors import MOST_DEPENDENCE
 from benchmarks import parts, sbc
 
 SHARED = Path(__file__).parents[2] / "shared"

@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from scipy.special import betaincinv
 
-from bayes_tvs.latent.result import LatentFit
-from bayes_tvs.latent.wording import quantity
+from bayes_tvs.latent_class.result import LatentFit
+from bayes_tvs.latent_class.wording import quantity
 from bayes_tvs.plots.style import BLUE, GREY, axes_or_new, plain, styled
 from bayes_tvs.results.posterior import Posterior
 from bayes_tvs.results.text import percent

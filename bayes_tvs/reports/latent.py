@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from bayes_tvs.latent.result import LatentFit
+from bayes_tvs.latent_class.result import LatentFit
 from bayes_tvs.plots.latent import plot_priors, prior_data
 from bayes_tvs.reports import accuracy
 from bayes_tvs.reports.page import Figure, Section, Table

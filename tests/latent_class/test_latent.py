@@ -8,9 +8,9 @@ from scipy import stats
 from scipy.special import ndtr, ndtri
 
 import bayes_tvs as tvs
-from bayes_tvs.latent import kernel, native
-from bayes_tvs.latent.api import latent
-from bayes_tvs.latent.model import LatentModel
+from bayes_tvs.latent_class import kernel, native
+from bayes_tvs.latent_class.api import latent
+from bayes_tvs.latent_class.model import LatentModel
 from bayes_tvs.results.errors import InputError
 from benchmarks.latent_validation import CLASSICS, REFERENCE, against_jags, people, two_by_two
 

@@ -9,8 +9,8 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_tvs.latent.priors import MOST_DEPENDENCE, SD_SCALE
-from bayes_tvs.latent.problem import Problem
+from bayes_tvs.latent_class.priors import MOST_DEPENDENCE, SD_SCALE
+from bayes_tvs.latent_class.problem import Problem
 
 
 def build(problem: Problem) -> pm.Model:

@@ -9,9 +9,9 @@ from scipy.special import expit
 
 from bayes_tvs.inference.density import from_cfunc
 from bayes_tvs.inference.sampler import Sampler
-from bayes_tvs.latent import kernel
-from bayes_tvs.latent.priors import MOST_DEPENDENCE, SD_SCALE
-from bayes_tvs.latent.problem import NODES, WEIGHTS, Problem
+from bayes_tvs.latent_class import kernel
+from bayes_tvs.latent_class.priors import MOST_DEPENDENCE, SD_SCALE
+from bayes_tvs.latent_class.problem import NODES, WEIGHTS, Problem
 
 _FREE = {
     "typical": ("test", "rate"),

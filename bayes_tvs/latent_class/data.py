@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_tvs.latent.options import LatentOptions
+from bayes_tvs.latent_class.options import LatentOptions
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.text import count, listing
 from bayes_tvs.tables import arms, limits, studies

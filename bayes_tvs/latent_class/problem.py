@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bayes_tvs.latent.data import MOST_PATTERNS, NOT_GIVEN, Cells, Crossed
-from bayes_tvs.latent.options import LatentOptions
-from bayes_tvs.latent.priors import Priors
+from bayes_tvs.latent_class.data import MOST_PATTERNS, NOT_GIVEN, Cells, Crossed
+from bayes_tvs.latent_class.options import LatentOptions
+from bayes_tvs.latent_class.priors import Priors
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.text import listing
 from bayes_tvs.tables.names import match_names, quoted

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from bayes_tvs.inference.ranges import RateRange
-from bayes_tvs.latent.data import Crossed
-from bayes_tvs.latent.options import LatentOptions
+from bayes_tvs.latent_class.data import Crossed
+from bayes_tvs.latent_class.options import LatentOptions
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.text import listing
 from bayes_tvs.tables.names import match_names, quoted

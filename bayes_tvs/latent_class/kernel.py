@@ -124,7 +124,7 @@ def _pull_back(logit: float, rho: float, nodes: Any, chance: Any, credit: Any) -
 
 @_compiled
 def log_density(x: Any, data: Any, gradient: Any) -> float:
-    """The log posterior at ``x``, less its constant. ``data`` is from `bayes_tvs.latent.native.pack`."""
+    """The log posterior at ``x``, less its constant. ``data`` is from `bayes_tvs.latent_class.native.pack`."""
     tests, populations, size, varying = int(data[1]), int(data[2]), int(data[3]), int(data[4])
     n_sets, n_nodes, ordered, fixed, sd_scale, most = int(data[5]), int(data[6]), data[7], data[8], data[9], data[10]
     at = HEAD + 2 * n_nodes

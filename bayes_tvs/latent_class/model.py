@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayes_tvs.inference import multinomial
-from bayes_tvs.latent import outputs, wording
-from bayes_tvs.latent.data import read_crossed
-from bayes_tvs.latent.options import LatentOptions
-from bayes_tvs.latent.problem import Problem
-from bayes_tvs.latent.result import LatentFit
+from bayes_tvs.latent_class import outputs, wording
+from bayes_tvs.latent_class.data import read_crossed
+from bayes_tvs.latent_class.options import LatentOptions
+from bayes_tvs.latent_class.problem import Problem
+from bayes_tvs.latent_class.result import LatentFit
 from bayes_tvs.results.records import Provenance
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ class LatentModel:
 
     @cached_property
     def pymc(self) -> "pm.Model":
-        """The `pm.Model` of `bayes_tvs.latent.graph`. Once it is built, `fit` samples it."""
-        from bayes_tvs.latent.graph import build
+        """The `pm.Model` of `bayes_tvs.latent_class.graph`. Once it is built, `fit` samples it."""
+        from bayes_tvs.latent_class.graph import build
 
         return build(self.problem)
 
@@ -50,7 +50,7 @@ class LatentModel:
     def fit(self) -> LatentFit:
         """Sample, check and summarise."""
         from bayes_tvs.inference.sampler import Sampler
-        from bayes_tvs.latent import native
+        from bayes_tvs.latent_class import native
 
         watched = [name for name in native.free_shapes(self.problem) if name != "z"]
         if "pymc" in vars(self):

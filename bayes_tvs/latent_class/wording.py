@@ -3,9 +3,9 @@
 import pandas as pd
 
 from bayes_tvs.inference.multinomial import POOR_FIT
-from bayes_tvs.latent.data import EVERYONE, ONLY_TEST
-from bayes_tvs.latent.priors import MOST_DEPENDENCE, SD_SCALE, is_stated
-from bayes_tvs.latent.problem import Problem
+from bayes_tvs.latent_class.data import EVERYONE, ONLY_TEST
+from bayes_tvs.latent_class.priors import MOST_DEPENDENCE, SD_SCALE, is_stated
+from bayes_tvs.latent_class.problem import Problem
 from bayes_tvs.results.records import Check
 from bayes_tvs.results.text import count, listing, percent, percent_range
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bayes_tvs.latent.model import LatentModel
-from bayes_tvs.latent.options import LatentOptions
-from bayes_tvs.latent.result import LatentFit
+from bayes_tvs.latent_class.model import LatentModel
+from bayes_tvs.latent_class.options import LatentOptions
+from bayes_tvs.latent_class.result import LatentFit
 
 
 def prepare(source: Any, options: LatentOptions) -> LatentModel:
