@@ -93,7 +93,7 @@ class CaseJob:
         result, condition = self.options.result, self.earlier.condition
         sentences = [
             f"Given a {result} result, the probability that this person has {condition} is {percent(probability)}, "
-            f"if {_span(low, high)} of comparable people have it."
+            f"if the base rate among comparable people is {_span(low, high)}."
         ]
         if low < high:
             ends = (percent(self.accuracy.probability(end, result)) for end in (low, high))
@@ -108,8 +108,8 @@ class CaseJob:
             else (counts["false negative"], counts["true negative"])
         )
         sentences.append(
-            f"Of 1,000 such people, about {_people(having)} with {condition} and {_people(lacking)} without it "
-            f"would get this result."
+            f"Of 1,000 such people, about {_people(having)} who have {condition} and {_people(lacking)} others "
+            "would get this result."
         )
         if not np.isnan(spread.lower):
             sentences.append(

@@ -95,8 +95,7 @@ class _CombineJob:
         ]
         if failures:
             sentences.append(
-                f"Of people without {options.condition}, {percent(evidence.false_alarm(failures))} fail that many "
-                "or more."
+                f"Of people without the condition, {percent(evidence.false_alarm(failures))} fail that many or more."
             )
         return Combination.from_accuracy(
             Accuracy(*rates, ci_prob=options.ci_prob),

@@ -55,10 +55,10 @@ def one_test(accuracy: Accuracy, base_rate: float, condition: str) -> list[str]:
     unknown = " in a setting that has not been studied" if pooled else ""
     sentences = [
         f"Where {percent(base_rate)} of people tested have {condition} (the base rate, or prevalence), a person "
-        f"who tests positive{unknown} has it with probability {percent(new.probability(base_rate))}, and one "
-        f"who tests negative with probability {percent(new.probability(base_rate, 'negative'))}.",
+        f"who tests positive{unknown} has {condition} with probability {percent(new.probability(base_rate))}, "
+        f"and one who tests negative with probability {percent(new.probability(base_rate, 'negative'))}.",
         f"{'In a typical setting the' if pooled else 'The'} test is positive for {share(typical.tpr)} of people "
-        f"with {condition} (TPR, or sensitivity) and for {share(typical.fpr)} of people without it (FPR; "
+        f"who have {condition} (TPR, or sensitivity) and for {share(typical.fpr)} of the others (FPR; "
         f"specificity {percent(typical.specificity.median)}).",
     ]
     if pooled:
@@ -82,7 +82,8 @@ def several_tests(accuracy: Accuracy, base_rate: float, condition: str, most: in
     curves = list(accuracy.curves())
     sentences = [
         f"Where {percent(base_rate)} of people tested have {condition} (the base rate, or prevalence), the "
-        f"probability that a person who tests positive{' in a new setting' if where else ''} has it is as follows."
+        f"probability that a person who tests positive{' in a new setting' if where else ''} has {condition} is as "
+        "follows."
     ]
     for labels, curve in curves[:most]:
         rates, name = typical.sel(**labels).in_new_setting(), curve_name(labels)

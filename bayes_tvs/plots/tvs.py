@@ -51,6 +51,8 @@ def draw_tvs(
     varying = [name for name in LABELS if data[name].nunique() > 1]
     entries = _overlay(ax, data, varying, ci_prob) if varying else _one_curve(ax, data, ci_prob)
     _frame(ax, "Probability")
+    if name := curve_name(data.iloc[0].drop(varying)):
+        ax.set_title(plain(name), pad=16)
     if base_rate is not None:
         ax.axvline(base_rate, color=GREY, linewidth=0.8)
         ax.text(base_rate, 1.015, f"{base_rate:g}", ha="center", color=GREY, transform=ax.get_xaxis_transform())

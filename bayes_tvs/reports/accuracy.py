@@ -44,12 +44,12 @@ def sections(result: AccuracyResult) -> list[Section]:
 def _figures(result: AccuracyResult, pooled: bool) -> list[str | Figure]:
     panels = list(result.featured().curves(["group", "test"]))
     caption = "Find your base rate along the bottom; the lines give the probability that one person's result is right"
-    caption += (
-        " in a setting that has not been studied. A line can lie outside the typical setting's band, because wrong "
-        "results come mostly from the unusual settings."
-        if pooled
-        else "."
-    )
+    caption += " in a setting that has not been studied." if pooled else "."
+    if pooled and len(result.featured().labels("cut")) < 2:
+        caption += (
+            " A line can lie outside the typical setting's band, because wrong results come mostly from the unusual "
+            "settings."
+        )
     blocks: list[str | Figure] = []
     for position, (labels, accuracy) in enumerate(panels[:MOST_FIGURES], 1):
         data, name = tvs_data(accuracy), curve_name(labels)

@@ -65,7 +65,7 @@ def _appendices(result: Result) -> list[Section]:
     checks = pd.DataFrame([(c.name, c.verdict, c.text) for c in result.checks], columns=["Check", "Verdict", "Finding"])
     sampler = {
         "Largest R-hat": diagnostics.max_rhat,
-        "Least effective sample size": diagnostics.min_ess,
+        "Least effective sample size": diagnostics.min_ess and round(diagnostics.min_ess, 0),
         "Divergences": diagnostics.divergences,
     }
     record = {
