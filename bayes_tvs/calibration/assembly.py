@@ -129,7 +129,8 @@ class Assembly:
         columns = {name: self.exam.join([piece[name] for piece in pieces]) for name in pieces[0]}
         raised = [np.where(columns[flag], flag, "") for flag in FLAGS if flag in columns]
         flags = [", ".join(filter(None, row)) or None for row in zip(*raised, strict=True)]
-        return pd.DataFrame({"item": self.exam.items, "test": self.exam.item_tests, **columns, "flags": flags}), checks
+        review = pd.DataFrame({"item": self.exam.items, "test": self.exam.item_tests, **columns, "flags": flags})
+        return review.astype(dict.fromkeys(["test", "rival", "flags"], "str")), checks
 
     def _items(self, review: pd.DataFrame) -> pd.DataFrame:
         n = len(review)
@@ -145,7 +146,7 @@ class Assembly:
                 for end, figures in {"sd": draws.std(axis=1, ddof=1), "lower": lower, "upper": upper}.items():
                     spreads[f"{name}_{end}"] = np.where(known, np.nan, figures)
         options = pd.array([n or None for n in self.exam.options], dtype="Int64")
-        front = {"item": self.exam.items, "test": self.exam.item_tests, "options": options}
+        front = {"item": self.exam.items, "test": review["test"], "options": options}
         return pd.DataFrame({**front, **medians, **spreads, "flags": review["flags"]})
 
     def _guessing(self) -> Floats:

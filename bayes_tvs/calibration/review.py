@@ -101,7 +101,7 @@ def item_checks(review: pd.DataFrame) -> list[Check]:
         rows = review[review[flag]]
         names = rows["item"]
         if flag == "miskeyed":
-            names = names + (" (option " + rows["rival"].astype("str") + " looks right)").fillna("")
+            names = names + (" (option " + rows["rival"] + " looks right)").fillna("")
         checks.append(Check(flag, "caution", sentence.format(listing(names))))
     if not checks:
         checks.append(Check("items", "ok", "No item looks miskeyed, uninformative or badly fitted."))

@@ -81,7 +81,7 @@ def _fit_plots(result: Calibration, fit: pd.DataFrame) -> list[Figure]:
 
 
 def _worst_first(fit: pd.DataFrame) -> list[str]:
-    flags = fit["flags"].astype("str").fillna("")
+    flags = fit["flags"].fillna("")
     keys = fit.assign(miskeyed=flags.str.contains("miskeyed"), flagged=flags != "")
     return keys.sort_values(["miskeyed", "flagged", "curve_gap"], ascending=False)["item"].tolist()
 

@@ -209,6 +209,8 @@ def test_a_saved_calibration_scores_like_the_one_in_memory(tmp_path):
 def test_items_csv_is_an_item_table(tmp_path):
     fit = fast(SHEETS.assign(flat=np.arange(500) % 2)[:100], "3pl")
     tvs.save(fit, tmp_path)
+    for name, table in tvs.load(tmp_path).tables.items():
+        pd.testing.assert_frame_equal(table, fit.tables[name])
     curves = tvs.read_bank(tmp_path / "items.csv").curves
     assert pytest.approx(fit.tables["items"][["a", "d", "c"]].values) == np.vstack([curves.a, curves.d, curves.c]).T
 
