@@ -61,19 +61,17 @@ def effective_draws(name, repeats):
     show(f"{name}, least ESS per CPU second / jags_pool.R", ours, theirs, "at least 2")
 
 
-def checks_and_growth(folder):
+def checks_and_growth(folder, repeats):
     tables, rng = {"TOMM": TOMM}, np.random.default_rng(8)
     for studies in (50, 500):
         tables[f"{studies} tables"] = path = folder / f"{studies}.csv"
         World(0.15, 0.8, 0.9, 0.9, 0.5).table(rng, table_layout(rng, studies)).to_csv(path, index=False)
-    seconds = {name: pool_command(table, folder) for name, table in tables.items()}
+    seconds = {}
     for name, table in tables.items():
-        show(
-            f"{name}, with checks / without, s",
-            seconds[name],
-            pool_command(table, folder, "--no-checks"),
-            "at most 1.5",
-        )
+        runs = range(1 if name == "500 tables" else repeats)
+        pairs = [(pool_command(table, folder), pool_command(table, folder, "--no-checks")) for _ in runs]
+        seconds[name], without = np.median(pairs, axis=0)
+        show(f"{name}, with checks / without, s", seconds[name], without, "at most 1.5")
     show("500 tables / 50 tables, s", seconds["500 tables"], seconds["50 tables"], "at most 10")
 
 
@@ -89,7 +87,7 @@ def main():
                 effective_draws(name, repeats)
         if not (SHARED / "baselines").is_dir() or not shutil.which("Rscript"):
             print("Some baselines were skipped: they need ../shared and Rscript.")
-        checks_and_growth(Path(folder))
+        checks_and_growth(Path(folder), repeats)
 
 
 if __name__ == "__main__":

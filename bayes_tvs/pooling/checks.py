@@ -144,6 +144,13 @@ class _Checker:
         for topic, name, changed in changes:
             posterior, settled = self._refit(self.engine, changed)
             yield topic, name, _Answer(self.problem, posterior, self.options).at(), settled
+        design, base_rates = self.problem.design, rows.overall_base_rate(rows.centre)
+        # An extended model is left out: the refit would lack the extension, and the change would be blamed on drift.
+        if isinstance(self.engine, NativeEngine) and not (rows.pure.all() or design.drifts) and np.ptp(base_rates):
+            drifting = replace(self.problem, design=design.with_drift(base_rates, self.options.base_rate))
+            posterior, settled = self._refit(NativeEngine(drifting), rows)
+            answer = _Answer(drifting, posterior, self.options).at()
+            yield "drift", "accuracy free to drift with the base rate", answer, settled
 
     def _scenario(self, topic: str, name: str, answer: tuple[Array, Array], reliable: bool) -> pd.DataFrame:
         labels = {"topic": topic, "scenario": name, "group": list(self.problem.design.groups) or None}

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -84,6 +84,23 @@ class Design:
             more = {"terms": tuple(covariates.matrix.columns), "scales": tuple(scales), "held": covariates.held}
         named = tuple(groups) if categories.shape[1] else ()
         return cls(matrix, reported, membership, tuple(baselines), named, **more)
+
+    @property
+    def drifts(self) -> bool:
+        """Whether the base rate is a covariate."""
+        return "base_rate" in map(str.casefold, self.held)
+
+    def with_drift(self, base_rates: NDArray[np.float64], at: float) -> Self:
+        """This design plus the base rate, as a formula would add it."""
+        middle, scale = base_rates.mean(), 2 * base_rates.std()
+        return replace(
+            self,
+            matrix=np.column_stack([self.matrix, (base_rates - middle) / scale]),
+            reported=np.column_stack([self.reported, np.full(len(self.reported), (at - middle) / scale)]),
+            terms=(*self.terms, "base_rate"),
+            scales=(*self.scales, scale),
+            held=self.held | {"base_rate": at},
+        )
 
 
 def labels(studies: StudyTable, name: str) -> pd.Series:

@@ -23,6 +23,7 @@ _TOPICS = {
     "priors": "Sensitivity to the priors",
     "base rates": "Sensitivity to the base rates",
     "contamination": "Sensitivity to contamination",
+    "drift": "Sensitivity to drift",
 }
 
 

@@ -92,6 +92,14 @@ def before_fitting(studies: StudyTable, problem: Problem) -> Iterator[Check]:
         if not seen.min() <= value <= seen.max():
             text = f"The studies have {name} from {seen.min():.3g} to {seen.max():.3g}; at {value:g} this extrapolates."
             yield Check("Extrapolation", "caution", text)
+    rows = problem.rows
+    anchors = (rows.n1 > 0) & (~rows.latent | (rows.low > 0.5))
+    if rows.latent.any() and not anchors.any():
+        text = (
+            "Nobody here is known to have the condition, so the TPR rests wholly on the assumed base rates. If they "
+            "are all too high it is too low, and the reverse, by more than its interval shows."
+        )
+        yield Check("Nothing anchors the TPR", "caution", text)
     if problem.ordered:
         text = "The base rates are too vague to show which rate is the higher, so TPR was held above FPR."
         yield Check("Order of the rates", "caution", text)

@@ -62,7 +62,7 @@ def assumptions(problem: Problem, options: PoolOptions) -> list[str]:
             "Assumed base rates are right on average. If they are all too high, the TPR is underestimated; if all "
             "too low, overestimated. No check on these data can reveal that."
         )
-    if not rows.pure.all() and "base_rate" not in map(str.casefold, design.held):
+    if not rows.pure.all() and not design.drifts:
         said.append(
             "Accuracy does not drift with the base rate, as it would if busier settings saw more blatant cases. "
             "Mixed groups can hardly reveal such a drift; --formula base_rate allows for one."

@@ -71,7 +71,26 @@ def test_sensitivity_matches_fits_made_with_those_options(tomm_fit):
     ):
         exact = pool(tomm(), checks=False, **option).accuracy()
         assert changed.loc[scenario, "person"] == pytest.approx(exact.probability(0.1), abs=0.02)
-        assert abs(changed.loc[scenario, "person_change"]) > 0.025
+        typical = exact.sel(setting="typical")
+        for rate in ("fpr", "tpr"):
+            ours = getattr(typical, rate)
+            assert changed.loc[scenario, rate] == pytest.approx(ours.median, abs=0.3 * ours.sd)
+    assert changed["person_change"].abs().max() > 0.05
+
+
+def test_the_drift_check_fits_the_model_that_the_formula_does():
+    plain, theirs = PoolingModel(tomm()).problem, PoolingModel(tomm(), formula="base_rate").problem.design
+    ours = plain.design.with_drift(plain.rows.overall_base_rate(plain.rows.centre), 0.1)
+    assert ours.matrix == pytest.approx(theirs.matrix) and ours.reported == pytest.approx(theirs.reported)
+
+
+def test_drift_and_unanchored_base_rates_are_cautioned():
+    layout = pd.DataFrame({"n": 400, "base_rate": np.linspace(0.1, 0.9, 9)})
+    counted = layout.assign(n_with=(400 * layout["base_rate"]).round(), split=np.arange(9) % 2 == 0)
+    rng, world = np.random.default_rng(0), World(0.1, 0.7, 0.2, 0.2, drift=3)
+    assert finding(pool(world.table(rng, counted)), "Sensitivity to drift").verdict == "caution"
+    assert "rests wholly on the assumed" in str(PoolingModel(world.table(rng, layout)))
+    assert "rests wholly on the assumed" not in str(PoolingModel(tomm()))
 
 
 @pytest.mark.parametrize(("scenario", "power"), [("priors half as strong", 0.5), ("priors twice as strong", 2)])
