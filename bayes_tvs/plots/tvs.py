@@ -131,7 +131,7 @@ def _overlay(ax: Axes, data: pd.DataFrame, varying: list[str], ci_prob: float) -
     for (labels, curve), style in zip(curves, series_styles(len(curves)), strict=True):
         for quantity, width, opacity in ("ppp", 1.9, 1.0), ("npp", 0.9, 0.7):
             rows = _settings(curve[curve["quantity"] == quantity])[0]
-            line = {
+            line: dict[str, Any] = {
                 **style,
                 "marker": None,
                 "linewidth": width,
