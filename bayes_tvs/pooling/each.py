@@ -106,7 +106,7 @@ class EachTest:
                     **{name: getattr(found, name) for name in ("max_rhat", "min_ess", "divergences")},
                 }
             )
-        return pd.DataFrame(rows).astype({"divergences": "Int64"})
+        return pd.DataFrame(rows).astype({"divergences": "Int64", "message": "str"})
 
 
 def _lighter(fit: dict[str, Any]) -> dict[str, Any]:

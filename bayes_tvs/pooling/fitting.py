@@ -81,7 +81,11 @@ def parts(model: "PoolingModel") -> dict[str, Any]:
     return {
         "accuracy": _accuracy(problem, posterior, ci_prob),
         "estimates": _estimates(posterior, tables["contrasts"], ci_prob),
-        "tables": {"studies": studies} | {name: table for name, table in tables.items() if len(table)},
+        "tables": {
+            name: table.astype({"group": "str"} if "group" in table else {})
+            for name, table in ({"studies": studies} | tables).items()
+            if len(table)
+        },
         "idata": xr.DataTree.from_dict(groups),
         "details": {"excluded_rows": model.excluded, "held": problem.design.held},
         "checks": tuple(checks),

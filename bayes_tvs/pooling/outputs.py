@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import betaincinv, expit
+from scipy.special import expit
 
+from bayes_tvs.accuracy.one_sample import jeffreys_limits
 from bayes_tvs.pooling.classical import paper_regression
 from bayes_tvs.pooling.problem import RATES, Problem
 from bayes_tvs.results.posterior import Posterior, interval
@@ -27,7 +28,7 @@ def studies_table(
     frame: pd.DataFrame, problem: Problem, posterior: xr.Dataset, drawn: dict[str, xr.DataArray], ci_prob: float
 ) -> pd.DataFrame:
     """Each row as it was given, its observed rates with Jeffreys intervals, and its posterior rates."""
-    rows, design, tails = problem.rows, problem.design, np.array([[1 - ci_prob], [1 + ci_prob]]) / 2
+    rows, design = problem.rows, problem.design
     columns: dict[str, Any] = {
         "row": frame["row"],
         "study": frame["label"],
@@ -42,10 +43,8 @@ def studies_table(
     }
     for rate, hit, miss, n, y in (("tpr", "tp", "fn", rows.n1, rows.y1), ("fpr", "fp", "tn", rows.n0, rows.y0)):
         n, y = (np.where(rows.pure & (n > 0), values, np.nan) for values in (n, y))
-        lower, upper = betaincinv(y + 0.5, n - y + 0.5, tails)
         columns |= {hit: pd.array(y, dtype="Int64"), miss: pd.array(n - y, dtype="Int64"), f"observed_{rate}": y / n}
-        columns[f"observed_{rate}_lower"] = np.where(y == 0, 0, lower)
-        columns[f"observed_{rate}_upper"] = np.where(y == n, 1, upper)
+        columns[f"observed_{rate}_lower"], columns[f"observed_{rate}_upper"] = jeffreys_limits(y, n, ci_prob)
     for name in ("fpr", "tpr", "base_rate"):
         limits = interval(drawn[f"study_{name}"].to_numpy().reshape(-1, len(rows)).T, ci_prob)
         columns |= dict(zip((name, f"{name}_lower", f"{name}_upper"), limits.astype(float).round(7), strict=True))

@@ -111,6 +111,14 @@ def before_fitting(studies: StudyTable, problem: Problem) -> Iterator[Check]:
             "too narrow: keep one row, or give them one study name and a 'cut' column, and use --cut."
         )
         yield Check("Independent rows", "caution", text)
+    for column in (name for name in studies.covariates if name.casefold() in ("test", "index test", "index_test")):
+        tests = studies.covariates[column].astype("str")
+        if (tests.str.casefold().groupby(design.membership).nunique() > 1).any():
+            text = (
+                f"The column '{column}' names different tests ({listing(tests.dropna().unique())}), and they are "
+                f"pooled as one: the result describes none of them. Fit them apart with --each or --by."
+            )
+            yield Check("Different tests", "alert", text)
     if (cuts := frame["cut"].dropna().unique()).size > 1:
         text = f"The studies used different cut-offs ({listing(cuts)}). The result is for that mix, not for any one."
         yield Check("Cut-offs", "caution", text)

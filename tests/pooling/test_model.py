@@ -17,6 +17,7 @@ from bayes_tvs.tables.studies import read_studies
 from benchmarks import sbc
 from benchmarks.pooling_calibration import MODELS, coverage, sbc_trial
 from benchmarks.pooling_tables import World, table_layout
+from tests.conftest import ROOT
 
 
 def estimate(fit, name, group=None):
@@ -171,6 +172,16 @@ CUTS = {"cut": [5, 6, 5], "tp": [20, 18, 9], "fn": [2, 4, 1], "fp": [9, 5, 3], "
 def test_several_cut_offs_of_one_study_are_refused(names):
     with pytest.raises(InputError, match=r"row 2.*several cut-offs.*--cut"):
         PoolingModel(pd.DataFrame(CUTS | names))
+
+
+def test_different_tests_are_never_pooled_as_one_in_silence():
+    table = pd.DataFrame({"Test": ["A", "A", "B", "B"], "tp": [9, 8, 7, 6], "fn": 3, "fp": [1, 2, 3, 4], "tn": 30})
+    assert "names different tests (A and B)" in str(PoolingModel(table))
+    assert "different tests" not in str(PoolingModel(table, by="test"))
+
+
+def test_the_package_and_the_models_folder_ship_the_same_tomm_table():
+    pd.testing.assert_frame_equal(tomm(), pd.read_csv(ROOT / "models" / "data" / "tomm.csv"))
 
 
 def test_one_cut_off_a_study_is_an_ordinary_table():
