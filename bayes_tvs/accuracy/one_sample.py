@@ -25,6 +25,12 @@ def jeffreys_rate(positives: Any, n: Any, uniforms: NDArray[np.float64]) -> NDAr
     return betaincinv(positives + 0.5, n - positives + 0.5, uniforms)
 
 
+def jeffreys_limits(positives: Any, n: Any, ci_prob: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Equal-tailed limits of observed rates. They reach 0 where nobody is positive, and 1 where everybody is."""
+    lower, upper = jeffreys_rate(positives, n, np.array([[1 - ci_prob], [1 + ci_prob]]) / 2)
+    return np.where(positives == 0, 0, lower), np.where(positives == n, 1, upper)
+
+
 def normal_tail(
     mean: float, sd: float, n: int | None, cuts: NDArray[np.float64], *, low: bool, rng: np.random.Generator
 ) -> NDArray[np.float64]:

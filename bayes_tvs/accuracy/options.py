@@ -7,7 +7,7 @@ from pydantic import AliasChoices, BeforeValidator, Field, field_validator
 
 from bayes_tvs.accuracy.inputs import MOST_PEOPLE
 from bayes_tvs.results.options import Options, Probability
-from bayes_tvs.tables.options import ReadOptions
+from bayes_tvs.tables.options import ReadOptions, Texts
 
 _BASE_RATE = AliasChoices("base_rate", "prevalence")
 _NUMBER = r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*"
@@ -57,7 +57,6 @@ def _as_tuple(value: Any) -> Any:
 
 Span = Annotated[str, BeforeValidator(_range_text)]
 Label = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[tuple[Label, ...], BeforeValidator(_as_tuple)]
 
 
 class AccuracyOptions(Options):

@@ -182,7 +182,8 @@ def option_places(answers: Answers, bank: ItemBank) -> NDArray[np.int8]:
         raise InputError(
             f"Examinee '{answers.ids.iloc[row]}' chose '{answers.labels[answers.chosen[row, item]]}', which is "
             f"not among this item's options ({listing(bank.labels[item])}).",
-            "If it means no answer, name it with --missing; if the file is already scored, add --right-wrong.",
+            "If it means no answer, name it with --missing; if the file is already scored, add --right-wrong; if "
+            "nobody in the calibration chose it, calibrate again with --n-options.",
             file=answers.file,
             column=bank.items[item],
         )

@@ -118,12 +118,12 @@ def methods(inputs: Inputs, fits: Fits, retest: Retest) -> str:
     main = fits.main
     items = f"{MODEL_NAMES[inputs.model]} were estimated jointly with the share"
     if main.held == "fixed":
-        items = "The items were fixed at values from elsewhere"
+        items = "Items from elsewhere were held fixed to estimate the share"
     learned = f" Item weights and the leaked key were learned with {FOLDS}-fold cross-fitting." * inputs.options.leak
     others = listing(f"k = {fit.k} and {fit.held} items" for fit in (*fits.other_k, fits.other_items))
     return (
         f"{count(int(retest.people.sum()), 'answer sheet')} were modelled with bayes_tvs as a mixture of honest ones "
-        f"and ones with {aberrance(inputs)} ({CITATION}).{learned} {items}, whose posterior is its profile likelihood "
-        f"times the prior ({inputs.prior}). It was estimated again with {others}. Error rates along the cuts come from "
+        f"and ones with {aberrance(inputs)} ({CITATION}).{learned} {items}, whose prior was "
+        f"{inputs.prior}. It was estimated again with {others}. Error rates along the cuts come from "
         f"{retest.simulated.honest.size:,} honest and {retest.simulated.aberrant.size:,} aberrant simulated sheets."
     )
