@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, BeforeValidator, Field, field_validator
 
 from bayes_tvs.accuracy.inputs import MOST_PEOPLE
-from bayes_tvs.results.options import Options, Probability
+from bayes_tvs.results.options import Numbers, Options, Probability
 from bayes_tvs.tables.options import ReadOptions, Texts
 
 _BASE_RATE = AliasChoices("base_rate", "prevalence")
@@ -49,10 +49,6 @@ def _range_text(value: Any) -> str:
 
 def _as_text(value: Any) -> Any:
     return _decimal(value) if isinstance(value, int | float) else value
-
-
-def _as_tuple(value: Any) -> Any:
-    return (value,) if isinstance(value, str | int | float) else value
 
 
 Span = Annotated[str, BeforeValidator(_range_text)]
@@ -107,9 +103,7 @@ class SummaryOptions(ReadOptions, AccuracyOptions):
     sd_with: float | None = Field(None, description="SD of the scores with the condition.")
     mean_without: float | None = Field(None, description="Mean score without the condition.")
     sd_without: float | None = Field(None, description="SD of the scores without the condition.")
-    cut: Annotated[tuple[float, ...], BeforeValidator(_as_tuple)] = Field(
-        (), description="Cut score to apply to the means and SDs; repeat for several."
-    )
+    cut: Numbers = Field((), description="Cut score to apply to the means and SDs; repeat for several.")
 
 
 class CaseOptions(Options):

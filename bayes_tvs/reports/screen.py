@@ -7,9 +7,9 @@ import pandas as pd
 from bayes_tvs.plots.screening import plot_evidence, plot_shares
 from bayes_tvs.reports import accuracy
 from bayes_tvs.reports.page import Chooser, Figure, Section, Table
-from bayes_tvs.results.text import percent, percent_range
+from bayes_tvs.results.text import chance, percent, percent_range
 from bayes_tvs.screening.identification import APART, RULED_OUT
-from bayes_tvs.screening.result import RETEST_NOT_PROOF, Screening, chance
+from bayes_tvs.screening.result import RETEST_NOT_PROOF, Screening
 
 MOST_PAGES = 5000
 

@@ -4,7 +4,7 @@ import difflib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from bayes_tvs.results.errors import InputError
 
@@ -19,6 +19,8 @@ class NamesFile:
 # A path on the command line and in a spec; from Python also a DataFrame, an array or an earlier result.
 Source = Annotated[Path | Any, NamesFile, Field(union_mode="left_to_right")]
 Probability = Annotated[float, Field(ge=0, le=1)]
+# One number or several.
+Numbers = Annotated[tuple[float, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str | int | float) else v)]
 
 
 class Checked(BaseModel):

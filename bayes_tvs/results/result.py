@@ -89,7 +89,8 @@ class Result:
         return f"{name}.csv"
 
     def _sentences(self) -> list[str]:
-        return [*self.findings("alert"), *self.answer(), *self.findings("caution")]
+        alerts, cautions = self.findings("alert"), self.findings("caution")
+        return [*(f"WARNING: {text}" for text in alerts), *self.answer(), *(f"Caution: {text}" for text in cautions)]
 
     def __repr__(self) -> str:
         table = as_text(self.summary()).to_string(index=False, max_rows=40)

@@ -35,6 +35,11 @@ def percent(probability: Any) -> str:
     return f"{round(value, digits):g}%"
 
 
+def chance(probability: float) -> str:
+    """One person's probability as a percentage. No model of real people earns a 0% or a 100%."""
+    return percent(min(max(probability, 1e-4), 1 - 1e-4))
+
+
 def percent_range(median: Any, lower: Any, upper: Any) -> str:
     """``12% (5% to 30%)``, or only the first figure where there are no limits."""
     if math.isnan(lower):

@@ -9,9 +9,9 @@ from bayes_tvs.irt.curves import Floats, Integers, LogisticCurves
 from bayes_tvs.results.records import Check
 from bayes_tvs.results.text import count, listing, percent
 from bayes_tvs.scoring.population import Population
+from bayes_tvs.tables.items import NORMAL_METRIC
 
 FEWEST_EXAMINEES = 30
-NORMAL_METRIC = 1.702
 
 _PART_ITEMS = 100
 _ROUNDING = 1e-6

@@ -78,7 +78,7 @@ def score_on_dask(source: Any, setting: Setting, scorer: Scorer, address: str | 
         import dask
         from distributed import Client
     except ImportError:
-        raise InputError("Dask is not installed.", "Install the extra: pip install 'bayes-tvs[dask]'.") from None
+        raise InputError("Dask is not installed.", "Install bayes_tvs with its dask extra.") from None
 
     pieces = _pieces(source)
     shared = [dask.delayed(thing, traverse=False) for thing in (setting, scorer)]

@@ -11,7 +11,7 @@ from bayes_tvs.irt.curves import Floats
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.posterior import ESTIMATE_COLUMNS
 from bayes_tvs.results.result import Result
-from bayes_tvs.results.text import listing, number, percent
+from bayes_tvs.results.text import chance, listing, number, percent
 from bayes_tvs.scoring.aberrance import Aberrance
 from bayes_tvs.scoring.grid import Grid
 from bayes_tvs.scoring.likelihood import Likelihoods
@@ -60,7 +60,7 @@ class Explanation(Result):
                 probability = np.exp(-np.logaddexp(0, np.log1p(-base_rate) - np.log(base_rate) - log_lr))
             sentences.append(
                 f"If {percent(base_rate)} of comparable examinees are aberrant in just this way, and all others follow "
-                f"the model, the probability that this one is aberrant is {percent(probability)}."
+                f"the model, the probability that this one is aberrant is {chance(probability)}."
             )
         for test, rows in self.estimates.groupby("test", sort=False, dropna=False):
             normal, aberrant = (f"{r.median:.2f} ({r.lower:.2f} to {r.upper:.2f})" for r in rows.itertuples())

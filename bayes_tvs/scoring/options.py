@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from bayes_tvs.accuracy.options import AccuracyOptions
-from bayes_tvs.results.options import Checked, NamesFile, Options, Probability, Source
+from bayes_tvs.results.options import Checked, NamesFile, Numbers, Options, Probability, Source
 from bayes_tvs.scoring.counts import parse_counts, parse_span
 from bayes_tvs.tables.options import AnswerOptions, ItemOptions, Texts
 
@@ -14,10 +14,6 @@ DRAWS = 32
 MOST_SHEETS = 10_000_000
 
 _K = "K (10, a range 5-15, probabilities 5:0.7,10:0.3, or by test V=5,Q=10)"
-
-
-def _as_tuple(value: Any) -> Any:
-    return (value,) if isinstance(value, str | int | float) else value
 
 
 class BankOptions(ItemOptions):
@@ -149,8 +145,6 @@ class EvaluateOptions(BankOptions, AberranceOptions, RangeOptions, ComputeOption
     index: Literal["lr", "lz", "lz_star", "f2"] = Field(
         "lr", description="The index whose Test Validation Summary is reported."
     )
-    cut: Annotated[tuple[float, ...], BeforeValidator(_as_tuple)] = Field(
-        (), description="A cut of your own on that index (log LR for lr); repeat for several."
-    )
+    cut: Numbers = Field((), description="A cut of your own on that index (log LR for lr); repeat for several.")
     key: Source | None = Field(None, description="The current key, to compare --stale-key with.")
     condition: str = Field("spurious answers", description="What is detected, as it reads after 'has'.")

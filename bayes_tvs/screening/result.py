@@ -7,14 +7,9 @@ import pandas as pd
 
 from bayes_tvs.accuracy.accuracy import Accuracy
 from bayes_tvs.accuracy.result import AccuracyResult
-from bayes_tvs.results.text import count, listing, percent, percent_range
+from bayes_tvs.results.text import chance, count, listing, percent, percent_range
 
 RETEST_NOT_PROOF = "A flag is evidence for a retest, not proof."
-
-
-def chance(probability: float) -> str:
-    """One person's probability as a percentage. No model of real people earns a 0% or a 100%."""
-    return percent(min(max(probability, 1e-4), 1 - 1e-4))
 
 
 class Screening(AccuracyResult):

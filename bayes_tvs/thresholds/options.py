@@ -1,23 +1,21 @@
 """Options of `cuts`."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from bayes_tvs.accuracy.options import AccuracyOptions
 from bayes_tvs.inference.options import SamplerOptions
+from bayes_tvs.results.options import Numbers
 from bayes_tvs.tables.options import ReadOptions, Texts
 
 MOST_CUTS = 60
-_Numbers = Annotated[
-    tuple[float, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str | int | float) else value)
-]
 
 
 class CutsOptions(ReadOptions, SamplerOptions, AccuracyOptions):
     """Options of `cuts`."""
 
-    cut: _Numbers = Field((), max_length=MOST_CUTS, description="Cut to report at; repeat for several.")
+    cut: Numbers = Field((), max_length=MOST_CUTS, description="Cut to report at; repeat for several.")
     positive: Literal["high", "low"] | None = Field(
         None, description="Which scores point to the condition. Unset: as the data show."
     )

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from bayes_tvs.results.text import listing, number, percent, percent_range
+from bayes_tvs.results.text import chance, listing, number, percent, percent_range
 
 
 @pytest.mark.parametrize(
@@ -11,6 +11,10 @@ from bayes_tvs.results.text import listing, number, percent, percent_range
 )
 def test_a_percentage_never_rounds_to_certainty(value, text):
     assert percent(value) == text
+
+
+def test_no_examinee_is_certainly_aberrant():
+    assert (chance(1.0), chance(0.0), chance(0.25)) == ("over 99.9%", "under 0.1%", "25%")
 
 
 def test_a_narrow_interval_keeps_its_width():
