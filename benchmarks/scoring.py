@@ -1,6 +1,6 @@
 """Speed of the scorers, beside the NumPy baseline and the PyPI package mirt.
 
-python benchmarks/scoring.py [--examinees 2500000]
+python -m benchmarks.scoring [--examinees 2500000]
 """
 
 import os

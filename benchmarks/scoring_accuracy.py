@@ -1,6 +1,6 @@
 """Errors of the scorers: against references, in large batteries, and from using few draws of the items.
 
-python benchmarks/scoring_accuracy.py [references] [batteries] [draws]
+python -m benchmarks.scoring_accuracy [references] [batteries] [draws]
 """
 
 import json
