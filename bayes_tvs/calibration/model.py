@@ -48,7 +48,7 @@ class CalibrationModel:
 
     def __init__(self, answers: Any, options: CalibrateOptions | None = None, /, **fields: Any) -> None:
         self.source = answers
-        self.options = CalibrateOptions(**{**dict(options or {}), **fields}) if fields or not options else options
+        self.options = CalibrateOptions.merged(options, **fields)
         self.exam: Exam = read_exam(answers, self.options)
         draws = self.options.draws * (1 if self.options.fast else self.options.chains)
         size = sum(design.n_parameters for design in self.exam.designs)

@@ -31,7 +31,7 @@ class LatentModel:
     """
 
     def __init__(self, source: Any, options: LatentOptions | None = None, **keywords: Any) -> None:
-        self.options = LatentOptions(**{**(options.model_dump(exclude_unset=True) if options else {}), **keywords})
+        self.options = LatentOptions.merged(options, **keywords)
         self.source, self.problem = source, Problem.of(read_crossed(source, self.options), self.options)
 
     @cached_property

@@ -38,7 +38,7 @@ class PoolingModel:
     """
 
     def __init__(self, studies: Any, options: PoolOptions | None = None, **keywords: Any) -> None:
-        self.options = options = PoolOptions(**{**dict(options or {}), **keywords})
+        self.options = options = PoolOptions.merged(options, **keywords)
         if options.each is not None:
             raise InputError("A model is for one test.", "Use `pool` with 'each' to fit several.")
         self.source = digestible(studies)

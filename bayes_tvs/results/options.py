@@ -2,7 +2,7 @@
 
 import difflib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -36,6 +36,12 @@ class Checked(BaseModel):
         except ValidationError as error:
             problems = [_explain(problem, list(type(self).model_fields)) for problem in error.errors()]
             raise InputError(" ".join(dict.fromkeys(problems))) from None
+
+    @classmethod
+    def merged(cls, earlier: Self | None, **changes: Any) -> Self:
+        """``earlier`` with changes, checked again. What was left at its default still counts as not given."""
+        given = {} if earlier is None else {name: getattr(earlier, name) for name in earlier.model_fields_set}
+        return cls(**{**given, **changes})
 
 
 class Options(Checked):

@@ -181,7 +181,7 @@ def prepare(source: None, options: EvaluateOptions) -> EvaluateJob:
             raise InputError("A count of flags belongs to one cut.", "Name the cut it was counted at with --cut.")
         options = options.model_copy(update={"local_cut": str(options.cut[0])})
     elif options.local_cut is not None:
-        options = EvaluateOptions(**{**dict(options), "cut": (*options.cut, options.local_cut)})
+        options = EvaluateOptions.merged(options, cut=(*options.cut, options.local_cut))
     check_size(max(options.n_normal, options.n_aberrant), setting.bank)
     return EvaluateJob(setting, options)
 

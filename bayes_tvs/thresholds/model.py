@@ -37,7 +37,7 @@ class CutsModel:
     """
 
     def __init__(self, source: Any, options: CutsOptions | None = None, **keywords: Any) -> None:
-        self.options = CutsOptions(**{**(options.model_dump(exclude_unset=True) if options else {}), **keywords})
+        self.options = CutsOptions.merged(options, **keywords)
         self.source, self.counts = source, read_counts(source, self.options)
         self.axis = Axis.of(self.counts, self.options.scale) if len(self.counts.studies) > 1 else None
         self.cuts = choice.reported_cuts(self.counts, self.options)

@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from bayes_tvs.datasets.tomm import tomm
 from bayes_tvs.pooling.api import pool
 from bayes_tvs.pooling.model import PoolingModel
+from bayes_tvs.pooling.options import PoolOptions
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.tables.studies import read_studies
 from benchmarks import sbc
@@ -182,6 +183,11 @@ def test_different_tests_are_never_pooled_as_one_in_silence():
 
 def test_the_package_and_the_models_folder_ship_the_same_tomm_table():
     pd.testing.assert_frame_equal(tomm(), pd.read_csv(ROOT / "models" / "data" / "tomm.csv"))
+
+
+def test_a_default_base_rate_does_not_count_as_given():
+    options = PoolingModel(tomm(), PoolOptions(local="8/56"), seed=1).options
+    assert options.model_fields_set == {"local", "seed"}
 
 
 def test_one_cut_off_a_study_is_an_ordinary_table():
