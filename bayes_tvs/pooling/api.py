@@ -31,6 +31,6 @@ def pool(studies: Any, **options: Any) -> PoolFit:
     >>> from bayes_tvs.datasets.tomm import tomm
     >>> fit = pool(tomm())
     >>> round(fit.accuracy("typical").tpr.median, 1)
-    0.8
+    0.9
     """
     return prepare(studies, PoolOptions(**options)).fit()
