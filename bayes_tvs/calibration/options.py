@@ -1,13 +1,16 @@
 """Options of ``calibrate``."""
 
-from typing import Any, Self
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from bayes_tvs.calibration.priors import ItemPriors, ModelName
 from bayes_tvs.inference.options import MOST_DRAWS, SamplerOptions
 from bayes_tvs.results.options import Source
 from bayes_tvs.tables.options import AnswerOptions, ItemOptions
+
+# A model's name as users type it: 3PL is 3pl.
+ModelOption = Annotated[ModelName, BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)]
 
 
 class WarmUpOptions(SamplerOptions):
@@ -19,7 +22,7 @@ class WarmUpOptions(SamplerOptions):
 class CalibrateOptions(AnswerOptions, ItemOptions, ItemPriors, WarmUpOptions):
     """How to calibrate items."""
 
-    model: ModelName = Field(
+    model: ModelOption = Field(
         description="Logistic items with 1, 2 or 3 parameters, or curves: a smooth curve for each option."
     )
     fast: bool = Field(False, description="Use the Laplace approximation in place of the sampler.")
@@ -48,11 +51,6 @@ class CalibrateOptions(AnswerOptions, ItemOptions, ItemPriors, WarmUpOptions):
         """Whether the slope prior may be scaled. One that the user chose never is."""
         default = ItemPriors()
         return self.adapt_prior and (self.slope_mean, self.slope_sd) == (default.slope_mean, default.slope_sd)
-
-    @field_validator("model", mode="before")
-    @classmethod
-    def _any_case(cls, name: Any) -> Any:
-        return name.lower() if isinstance(name, str) else name
 
     @model_validator(mode="after")
     def _anchors_are_logistic(self) -> Self:

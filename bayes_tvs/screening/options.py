@@ -1,12 +1,12 @@
 """Options of `screen`."""
 
-from typing import Any, Self
+from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from bayes_tvs.accuracy.options import AccuracyOptions
-from bayes_tvs.calibration.options import CalibrateOptions
-from bayes_tvs.calibration.priors import ItemPriors, ModelName
+from bayes_tvs.calibration.options import CalibrateOptions, ModelOption
+from bayes_tvs.calibration.priors import ItemPriors
 from bayes_tvs.inference.ranges import RateRange
 from bayes_tvs.results.options import Checked, Source
 from bayes_tvs.scoring.options import AberranceOptions, BankOptions
@@ -38,7 +38,9 @@ class ScreenOptions(ListOptions, AberranceOptions, BankOptions, AnswerOptions, I
     items: Source | None = Field(
         None, description="A calibration's folder or an item table. Unset: the items come from these answers alone."
     )
-    model: ModelName | None = Field(None, description="Item model. Unset: that of --items, curves with --leak, or 3pl.")
+    model: ModelOption | None = Field(
+        None, description="Item model. Unset: that of --items, curves with --leak, or 3pl."
+    )
     tests: Source | None = CalibrateOptions.model_fields["tests"]
     n_options: int | None = CalibrateOptions.model_fields["n_options"]  # type: ignore[assignment]
     steady: bool = Field(False, description="Take every honest examinee to follow the item curves, with no noise.")
@@ -47,11 +49,6 @@ class ScreenOptions(ListOptions, AberranceOptions, BankOptions, AnswerOptions, I
     )
     prior_none: float = Field(0.2, ge=0, lt=1, description="Prior probability that nobody is aberrant.")
     condition: str = Field("answered aberrantly", description="What is detected, as it reads after 'has'.")
-
-    @field_validator("model", mode="before")
-    @classmethod
-    def _any_case(cls, name: Any) -> Any:
-        return name.lower() if isinstance(name, str) else name
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
