@@ -7,22 +7,17 @@ from pydantic import AliasChoices, BeforeValidator, Field, field_validator
 
 from bayes_tvs.accuracy.inputs import MOST_PEOPLE
 from bayes_tvs.results.options import Numbers, Options, Probability
+from bayes_tvs.results.spans import read_span
 from bayes_tvs.tables.options import ReadOptions, Texts
 
 _BASE_RATE = AliasChoices("base_rate", "prevalence")
-_NUMBER = r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*"
 
 
 def parse_range(value: Any) -> tuple[float, float]:
     """Read ``0.1``, ``10%``, ``0.1-0.3``, ``10-30%`` or a pair as the two ends of a range in [0, 1]."""
-    text = "-".join(map(_decimal, value)) if isinstance(value, list | tuple) else _decimal(value)
-    match = re.fullmatch(rf"{_NUMBER}(?:(?:-|–|\.\.|:|to){_NUMBER})?", text)
-    if match is None:
+    if (ends := read_span(value)) is None:
         raise ValueError("write a proportion such as 0.1, or a range such as 0.1-0.3")
-    low, low_percent, high, high_percent = match.groups()
-    scale = 100 if low_percent or high_percent else 1
-    ends = float(low) / scale, float(high or low) / scale
-    if not ends[0] <= ends[1] <= 1:
+    if not 0 <= ends[0] <= ends[1] <= 1:
         raise ValueError("write proportions from 0 to 1 (or add a % sign), the lower one first")
     return ends
 

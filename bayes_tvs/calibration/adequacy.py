@@ -2,7 +2,7 @@
 
 Importance sampling fails over all items at once, so each item is probed alone: how far is its own log posterior,
 with the expected counts held still, from the quadratic that the approximation assumes? The limits were set
-against NUTS, and ``benchmarks/calibration_laplace.py`` measures them on other data.
+against NUTS, and ``benchmarks/calibration_accuracy.py`` measures them on other data.
 """
 
 import numpy as np

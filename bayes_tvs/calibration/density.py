@@ -1,5 +1,6 @@
 """The posterior density of one test's items, with ability integrated out on a grid."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,6 +75,10 @@ class ItemDensity:
         With these, any other likelihood of the table gives a posterior and its gradient.
         """
         nodes = self.nodes if nodes is None else nodes
+        if len(self.parts) == 1 and not self.parts[0].shared:
+            # The usual case, where the parameters and the table need no sorting into place.
+            table, log_prior, only = self.parts[0].evaluate(x.reshape(1, *self.slots[0].shape), nodes)
+            return Evaluated(table[0], log_prior.sum(), lambda counts: only(counts).ravel())
         found = [part.evaluate(u, nodes) for part, u in self.split(x)]
         table = np.zeros((self.patterns.choices.shape[1], self.options, len(nodes)))
         for part, own in zip(self.parts, found, strict=True):
@@ -93,7 +98,7 @@ class ItemDensity:
             table, log_prior, pullback = self.evaluate(x)
             value, counts = self.patterns.log_likelihood(table, self.log_weights)
             value, gradient = float(value + log_prior), pullback(counts)
-            if not np.isfinite(value + gradient.sum()):
+            if not math.isfinite(value + gradient.sum()):
                 return -1e30, np.zeros(self.size)
         return value, gradient
 

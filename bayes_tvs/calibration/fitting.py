@@ -180,7 +180,7 @@ class ItemFit:
             return self._splines(x)
         a, d, c = np.empty((3, len(x), self.design.n_items))
         for part, u in self.density.split(x, logistic.Logistic):
-            own = part.natural(u).curves
+            own = part.curves(u)
             a[:, part.columns], d[:, part.columns], c[:, part.columns] = own.a, own.d, own.c
         if self.design.anchors is not None:
             (places, fixed), (mean, sd) = self.design.anchors, self.population(x)
@@ -223,7 +223,7 @@ def _upright(density: ItemDensity, design: Design, x: Floats) -> Floats:
     """Reversing ability fits the answers just as well; the prior favours the way whose slopes add up above 0."""
     if design.model not in ("2pl", "3pl") or design.anchors is not None:
         return x
-    if next(part.natural(u).curves.a.sum() for part, u in density.split(x, logistic.Logistic)) >= 0:
+    if next(part.curves(u).a.sum() for part, u in density.split(x, logistic.Logistic)) >= 0:
         return x
     mirrored = x.copy()
     for slots in density.slots:  # an item's first parameter has the slope's sign, and a group's is its mean

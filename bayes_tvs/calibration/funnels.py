@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import BSpline, PchipInterpolator, make_interp_spline
@@ -25,6 +26,7 @@ from bayes_tvs.inference.laplace import Density
 _GAP, _REACH = 0.4, 3.6
 _SCORES = _GAP * np.arange(-13, 14)
 _BASIS = BSpline(_GAP * np.arange(-15, 16), np.eye(len(_SCORES)), 3)
+_STARTS = _BASIS.t[3:-4]
 _GRID = 41
 _DRAWS = 1000
 
@@ -35,19 +37,18 @@ class Funnels:
 
     Attributes
     ----------
-    slope, share
-        The places of the chosen items' first and third free parameters.
-    centre, root
-        Under the Laplace fit, (2, item) means of those, and the entries of their covariance's Cholesky factor.
-    coefficients
-        (3, item, basis): the share, the slope's mean and its log SD, as splines in the share's normal score.
+    places
+        (item, 2): where the chosen items' share and slope are among the free parameters.
+    normal
+        (item, 5): under the Laplace fit, their means and the entries of their covariance's Cholesky factor.
+    cubics
+        (item, piece, 3, 4): the share, the slope's mean and its log SD, as splines in the share's normal score.
+        Each piece is given by its value and three derivatives where it starts.
     """
 
-    slope: NDArray[np.intp]
-    share: NDArray[np.intp]
-    centre: Floats
-    root: Floats
-    coefficients: Floats
+    places: NDArray[np.intp]
+    normal: Floats
+    cubics: Floats
 
     @classmethod
     def of(cls, fit: ItemFit) -> Self | None:
@@ -59,42 +60,64 @@ class Funnels:
         chosen = np.flatnonzero(laplace_risks(fit, draws, rng)[part.columns] > 1)
         if not chosen.size:
             return None
-        slope, share = slots[chosen, 0], slots[chosen, 2]
-        factors = np.linalg.cholesky([np.cov(draws[:, pair].T) for pair in zip(share, slope, strict=True)])
-        root = np.stack([factors[:, 0, 0], factors[:, 1, 0], factors[:, 1, 1]])
-        coefficients = [_survey(fit, part, int(k), root[0, n], root[2, n]) for n, k in enumerate(chosen)]
-        return cls(slope, share, fit.laplace.mode[np.stack([share, slope])], root, np.stack(coefficients, axis=1))
-
-    def _scores(self, y: Floats) -> tuple[Floats, Floats]:
-        t = (y[..., self.share] - self.centre[0]) / self.root[0]
-        return t, (y[..., self.slope] - self.centre[1] - self.root[1] * t) / self.root[2]
+        places = np.ascontiguousarray(slots[chosen][:, [2, 0]])
+        roots = np.linalg.cholesky([np.cov(draws[:, pair].T) for pair in places])
+        surveys = [_survey(fit, part, int(k), *np.diagonal(root)) for k, root in zip(chosen, roots, strict=True)]
+        cubics = np.einsum("icb,npb->ipcn", surveys, [_BASIS(_STARTS, n) for n in range(4)], order="C")
+        return cls(places, np.column_stack([fit.laplace.mode[places], roots[:, [0, 1, 1], [0, 0, 1]]]), cubics)
 
     def restore(self, y: Floats) -> Floats:
         """The density's own parameters, from (draw, parameter) values."""
-        (t, g), x = self._scores(y), y.copy()
-        for k, own in enumerate(self.coefficients.transpose(1, 2, 0)):
-            share, mean, log_sd = (_BASIS(t[:, k]) @ own).T
-            x[:, self.share[k]], x[:, self.slope[k]] = share, mean + np.exp(log_sd) * g[:, k]
-        return x
+        return _unbend(np.ascontiguousarray(y), self.places, self.normal, self.cubics)[0]
 
     def straighten(self, density: Density) -> Density:
         """``density`` in the new coordinates, with their Jacobian."""
 
         def straightened(y: Floats) -> tuple[float, Floats]:
-            (t, g), x = self._scores(y), y.copy()
-            (share, mean, log_sd), (rise, drift, widening) = (
-                np.vecdot(self.coefficients, _BASIS(t, n)) for n in (0, 1)
-            )
-            bend, sd = np.vecdot(self.coefficients[0], _BASIS(t, 2)), np.exp(log_sd)
-            x[self.share], x[self.slope] = share, mean + sd * g
-            value, gradient = density(x)
-            by_g = gradient[self.slope] * sd / self.root[2]
-            by_t = gradient[self.share] * rise + gradient[self.slope] * (drift + sd * widening * g)
-            gradient[self.share] = (by_t + bend / rise + widening - by_g * self.root[1]) / self.root[0]
-            gradient[self.slope] = by_g
-            return value + float((np.log(np.abs(rise)) + log_sd).sum()), gradient
+            x, log_jacobian, slopes = _unbend(y[None], self.places, self.normal, self.cubics)
+            value, gradient = density(x[0])
+            return value + log_jacobian, _carry_back(gradient, self.places, slopes)
 
         return straightened
+
+
+@njit(cache=True, error_model="numpy")
+def _unbend(y: Floats, places: NDArray[np.intp], normal: Floats, cubics: Floats) -> tuple[Floats, float, Floats]:
+    """The map of each row of ``y``. Of the last row, also its log Jacobian and, for each item, (3, 2) slopes.
+
+    They are those of the share, the slope and the log Jacobian, in the share's and the slope's new coordinates.
+    """
+    x, log_jacobian, slopes, at = y.copy(), 0.0, np.zeros((len(places), 3, 2)), np.empty((3, 3))
+    for row in range(len(y)):
+        log_jacobian = 0.0
+        for item in range(len(places)):
+            share, slope = places[item]
+            share_mean, slope_mean, share_sd, lean, slope_sd = normal[item]
+            t = (y[row, share] - share_mean) / share_sd
+            g = (y[row, slope] - slope_mean - lean * t) / slope_sd
+            piece = min(max(np.searchsorted(_STARTS, t) - 1, 0), len(_STARTS) - 1)
+            h = t - _STARTS[piece]
+            for curve in range(3):
+                c0, c1, c2, c3 = cubics[item, piece, curve]
+                at[curve, 0] = c0 + h * (c1 + h * (c2 / 2 + h * c3 / 6))
+                at[curve, 1], at[curve, 2] = c1 + h * (c2 + h * c3 / 2), c2 + h * c3
+            rise, sd, widening = at[0, 1], np.exp(at[2, 0]), at[2, 1]
+            x[row, share], x[row, slope] = at[0, 0], at[1, 0] + sd * g
+            log_jacobian += np.log(abs(rise)) + at[2, 0]
+            slopes[item, 0, 0], slopes[item, 2, 0] = rise / share_sd, (at[0, 2] / rise + widening) / share_sd
+            slopes[item, 1, 0] = (at[1, 1] + sd * (widening * g - lean / slope_sd)) / share_sd
+            slopes[item, 1, 1] = sd / slope_sd
+    return x, log_jacobian, slopes
+
+
+@njit(cache=True)
+def _carry_back(gradient: Floats, places: NDArray[np.intp], slopes: Floats) -> Floats:
+    for item in range(len(places)):
+        by_share, by_slope = gradient[places[item, 0]], gradient[places[item, 1]]
+        for k in range(2):
+            own = slopes[item, :, k]
+            gradient[places[item, k]] = by_share * own[0] + by_slope * own[1] + own[2]
+    return gradient
 
 
 def _survey(fit: ItemFit, part: ThreeParameter, k: int, share_sd: float, slope_sd: float) -> Floats:

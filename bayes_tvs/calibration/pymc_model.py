@@ -13,6 +13,7 @@ from bayes_tvs.calibration import logistic
 from bayes_tvs.calibration.density import ItemDensity
 from bayes_tvs.calibration.exam import Exam
 from bayes_tvs.calibration.fitting import ItemFit
+from bayes_tvs.calibration.logistic_kernel import OGIVE
 from bayes_tvs.calibration.parts import Groups, Part
 from bayes_tvs.calibration.priors import LOG_SPREAD_SD, SHIFT_SD
 from bayes_tvs.calibration.splines import Splines
@@ -95,7 +96,7 @@ def _free_parameters(exam: Exam, fits: Sequence[ItemFit], part: Part, test: int)
     else:
         each = [np.tile([f.design.priors.slope_mean, f.design.priors.slope_sd], (f.design.n_items, 1)) for f in fits]
         mean, sd = exam.join(each).T
-        first = pt.arcsinh(_normal("slope", mean, sd, "item")[items] / logistic.OGIVE)
+        first = pt.arcsinh(_normal("slope", mean, sd, "item")[items] / OGIVE)
     if isinstance(part, logistic.Anchors):
         return [first, _normal("anchor_mean", 0, SHIFT_SD, "test")[test]]
     d = _normal("intercept", priors.intercept_mean, priors.intercept_sd, "item")[items]

@@ -20,6 +20,8 @@ type Block = tuple[NDArray[np.intp], NDArray[np.float64]]
 _CLOSE = 0.02
 _ROUNDS = 12
 _COUPLINGS = 20
+# Up to this many parameters, one matrix product is quicker than the steps that it stands for.
+_MOST_DENSE = 250
 _PROBES, _PROBE_SIZE, _MOST_SHIFT = 24, 0.3, 3.0
 
 
@@ -73,10 +75,12 @@ class Whitening:
 
     def whiten(self, density: Density) -> Density:
         """``density`` as a function of ``z``."""
+        size = len(self.centre)
+        root = self._scaled(self._stretched(np.eye(size))) if size <= _MOST_DENSE else None
 
         def whitened(z: Vector) -> tuple[float, Vector]:
-            value, gradient = density(self.restore(z))
-            return value, self._stretched(self._scaled(gradient))
+            value, gradient = density(self.restore(z) if root is None else self.centre + z @ root)
+            return value, self._stretched(self._scaled(gradient)) if root is None else root @ gradient
 
         return whitened
 

@@ -1,16 +1,13 @@
 """A prior stated as a range and a probability. It imports nothing heavy until a prior is solved."""
 
 import math
-import re
 from statistics import NormalDist
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
 from bayes_tvs.results.errors import InputError
-
-_NUMBER = r"\s*(-?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)\s*"
-_TEXT = re.compile(rf"{_NUMBER}(?:-|–|to|,){_NUMBER}(?:@{_NUMBER})?", re.IGNORECASE)
+from bayes_tvs.results.spans import read_span
 
 
 class Range(BaseModel):
@@ -29,10 +26,13 @@ class Range(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _parse(cls, value: Any) -> Any:
-        if isinstance(value, str) and (match := _TEXT.fullmatch(value)):
-            numbers, signs = match.groups()[::2], list(match.groups()[1::2])
-            signs[0] = signs[0] or signs[1]  # "70-90%" has one sign for both ends
-            value = [float(n) / (100 if sign else 1) for n, sign in zip(numbers, signs, strict=True) if n]
+        if isinstance(value, str):
+            span, stated, probability = value.partition("@")
+            ends, chance = read_span(span), read_span(probability)
+            if ends and not stated:
+                value = ends
+            elif ends and chance and chance[0] == chance[1]:
+                value = *ends, chance[0]
         if isinstance(value, list | tuple) and len(value) in (2, 3):
             return dict(zip(("low", "high", "probability"), value, strict=False))
         if isinstance(value, dict | Range):
@@ -42,7 +42,7 @@ class Range(BaseModel):
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.low >= self.high:
-            raise ValueError("the low end of a range must be below its high end")
+            raise ValueError("write a range as LOW-HIGH, with the low end below the high one")
         if not 0 < self.probability < 1:
             raise ValueError("the probability of a range must be above 0 and below 1")
         return self

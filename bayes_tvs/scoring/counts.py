@@ -1,10 +1,11 @@
 """The ways of writing k, the number of spurious answers, and ranges such as 20-24."""
 
 import re
-from collections.abc import Iterable, Mapping
-from numbers import Integral, Real
+from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
+from bayes_tvs.results.spans import read_span
 from bayes_tvs.results.text import listing
 
 MOST_SPURIOUS = 10_000
@@ -37,17 +38,10 @@ def describe_counts(counts: Counts) -> str:
 
 def parse_span(value: Any) -> tuple[float, float]:
     """``"20-24"``, a pair, or one number, as its two ends."""
-    if isinstance(value, str):
-        found = re.fullmatch(r"\s*(\d*\.?\d+)\s*(?:(?:-|–|to)\s*(\d*\.?\d+)\s*)?", value)
-        value = (found[1], found[2] or found[1]) if found else ()
-    ends = list(value) if isinstance(value, Iterable) else [value, value]
-    if (
-        len(ends) != 2
-        or not all(isinstance(end, Real | str) for end in ends)
-        or not 0 <= float(ends[0]) <= float(ends[1])
-    ):
+    ends = read_span(value)
+    if ends is None or "%" in str(value) or not 0 <= ends[0] <= ends[1]:
         raise ValueError("write a range from low to high, such as 20-24")
-    return float(ends[0]), float(ends[1])
+    return ends
 
 
 def _holds_probabilities(k: Mapping[Any, Any]) -> bool:
@@ -61,8 +55,8 @@ def _distribution(k: Any) -> dict[int, float]:
     if isinstance(k, str) and ":" in k:
         pairs = [part.partition(":") for part in k.split(",")]
         k = {value: chance for value, _, chance in pairs}
-    elif isinstance(k, str) and (ends := re.fullmatch(r"\s*(\d+)\s*[-–]\s*(\d+)\s*", k)):
-        k = range(_whole(ends[1]), _whole(ends[2]) + 1)
+    elif isinstance(k, str) and "%" not in k and (ends := read_span(k)):
+        k = range(_whole(ends[0]), _whole(ends[1]) + 1)
     if not isinstance(k, Mapping):
         values = k if isinstance(k, range | list | tuple) else k.split(",") if isinstance(k, str) else [k]
         k = dict.fromkeys(distinct := {_whole(value) for value in values}, 1 / max(len(distinct), 1))
