@@ -12,6 +12,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from bayes_tvs.irt.lanes import LANES, aligned_singles, at_least, largest, load, multiply_add, splat, store, summed
+
 type Floats = NDArray[Any]  # single or double precision
 type Rows = NDArray[np.uint32]
 
@@ -22,8 +24,12 @@ _inline = njit(inline="always")
 
 # Single-precision counts are moved to double precision this often, before their rounding adds up.
 _FLUSH = 16384
+_TOGETHER = 32
 # A node this far below a pattern's best has no weight in single precision.
 _NEGLIGIBLE = np.float32(-40.0)
+# Lanes that hold less of a pattern's posterior than this are left out of the expected counts.
+_FAINT = np.float32(1e-9)
+_SERIES = tuple(np.float32(1 / factorial) for factorial in (24, 6, 2, 1, 1))
 
 
 @_kernel
@@ -80,50 +86,63 @@ def plan_sums(choices: NDArray[np.int8], options: int, most: int) -> tuple[Rows,
 
 
 @_inline
-def _exp(x: np.float32) -> np.float32:
-    """exp(x) for x <= 0, within 1e-5. The library's exp would stop the loop from being vectorised."""
-    x = max(x, _NEGLIGIBLE) * np.float32(1 / 64)
-    y = np.float32(1 / 6) + x * (np.float32(1 / 24) + x * np.float32(1 / 120))
-    y = np.float32(1) + x * (np.float32(1) + x * (np.float32(1 / 2) + x * y))
+def _exp(x: Any) -> Any:
+    """exp(x) in each lane for x <= 0, within 1e-5. The library's exp takes one number at a time."""
+    x = at_least(x, splat(_NEGLIGIBLE)) * splat(np.float32(1 / 64))
+    y = splat(np.float32(1 / 120))
+    for term in _SERIES:
+        y = multiply_add(x, y, splat(term))
     for _ in range(6):
-        y *= y
+        y = y * y
     return y
 
 
 @_inline
+def _padded(values: Floats, rows: int, fill: float) -> Floats:
+    """In single precision, with whole lanes in each row and zeros in any further rows."""
+    nodes = values.shape[1]
+    out = aligned_singles(rows, -(-nodes // LANES) * LANES)
+    for row in range(len(values)):
+        for node in range(out.shape[1]):
+            out[row, node] = values[row, node] if node < nodes else fill
+    return out
+
+
+@_inline
 def _add_runs(table: Floats, sums: Rows) -> Floats:
-    known, nodes = table.shape
-    rows = np.empty((known + 1 + len(sums), nodes), np.float32)
-    for row in range(known):
-        for node in range(nodes):
-            rows[row, node] = table[row, node]
-    rows[known] = 0
+    rows = _padded(table, len(table) + 1 + len(sums), 0.0)
+    width = rows.shape[1]
     for step in range(len(sums)):
-        left, right, row = sums[step, 0], sums[step, 1], known + 1 + step
-        for node in range(nodes):
-            rows[row, node] = rows[left, node] + rows[right, node]
+        left, right, row = sums[step, 0] * width, sums[step, 1] * width, (len(table) + 1 + step) * width
+        for start in range(0, width, LANES):
+            store(rows, row + start, load(rows, left + start) + load(rows, right + start))
     return rows
 
 
 @_inline
-def _weigh_nodes(rows: Floats, leaves: Rows, log_weights: Floats, pattern: int, out: Floats) -> tuple:
-    """Fill ``out`` with the pattern's joint density over its peak; return the log peak and the sum."""
-    nodes, own = len(out), min(pattern, len(log_weights) - 1)
-    for node in range(nodes):
-        out[node] = log_weights[own, node]
-    for block in range(leaves.shape[1]):
-        row = leaves[pattern, block]
-        for node in range(nodes):
-            out[node] += rows[row, node]
-    # Among negative floats the largest has the smallest bits, and an integer minimum is vectorised.
-    bits = np.uint32(0xFFFFFFFF)
-    for node in range(nodes):
-        bits = min(bits, np.float32(out[node]).view(np.uint32))
-    peak, total = np.uint32(bits).view(np.float32), np.float32(0)
-    for node in range(nodes):
-        out[node] = _exp(out[node] - peak)
-        total += out[node]
-    return peak, total
+def _weigh_nodes(rows: Floats, leaves: Rows, prior: Floats, first: int, out: Floats, peaks: Floats) -> int:
+    """Fill ``out`` with the next patterns' joint densities over their peaks, and ``peaks`` with log peaks and sums.
+
+    Taking several patterns through each step lets the processor work on one while it waits for another.
+    """
+    width, taken = out.shape[1], min(len(out), len(leaves) - first)
+    for k in range(taken):
+        own, top = min(first + k, len(prior) - 1) * width, splat(np.float32(-np.inf))
+        for start in range(0, width, LANES):
+            joint = load(prior, own + start)
+            for block in range(leaves.shape[1]):
+                joint = joint + load(rows, leaves[np.uintp(first + k), np.uintp(block)] * width + start)
+            store(out, k * width + start, joint)
+            top = at_least(top, joint)
+        peaks[k, 0] = largest(top)
+    for k in range(taken):
+        total, fall = splat(np.float32(0)), splat(-peaks[k, 0])
+        for start in range(k * width, (k + 1) * width, LANES):
+            joint = _exp(load(out, start) + fall)
+            store(out, start, joint)
+            total = total + joint
+        peaks[k, 1] = summed(total)
+    return taken
 
 
 @_kernel
@@ -136,23 +155,28 @@ def log_likelihood(
     pattern.
     """
     known, nodes = table.shape
-    rows = _add_runs(table, sums)
-    counts, joint, value = np.zeros((known, nodes)), np.empty(nodes, np.float32), 0.0
-    for first in range(0, len(leaves), _FLUSH):
-        mass = np.zeros_like(rows)
-        for pattern in range(first, min(first + _FLUSH, len(leaves))):
-            peak, total = _weigh_nodes(rows, leaves, log_weights, pattern, joint)
-            value += weights[pattern] * (np.float64(peak) + np.log(total))
-            share = np.float32(weights[pattern]) / total
-            for block in range(leaves.shape[1]):
-                row = leaves[pattern, block]
-                for node in range(nodes):
-                    mass[row, node] += share * joint[node]
+    rows, prior = _add_runs(table, sums), _padded(log_weights, len(log_weights), -np.inf)
+    width = rows.shape[1]
+    counts, value = np.zeros((known, nodes)), 0.0
+    joint, peaks = aligned_singles(_TOGETHER, width), np.empty((_TOGETHER, 2), np.float32)
+    for earliest in range(0, len(leaves), _FLUSH):
+        mass = aligned_singles(len(rows), width)
+        for first in range(earliest, min(earliest + _FLUSH, len(leaves)), _TOGETHER):
+            for k in range(_weigh_nodes(rows, leaves, prior, first, joint, peaks)):
+                pattern, total = np.uintp(first + k), peaks[k, 1]
+                value += weights[pattern] * (np.float64(peaks[k, 0]) + np.log(total))
+                share = splat(np.float32(weights[pattern]) / total)
+                for start in range(0, width, LANES):
+                    own = load(joint, k * width + start)
+                    if summed(own) > _FAINT:
+                        for block in range(leaves.shape[1]):
+                            place = leaves[pattern, np.uintp(block)] * width + start
+                            store(mass, place, multiply_add(share, own, load(mass, place)))
         for step in range(len(sums) - 1, -1, -1):
             for side in range(2):
-                row = sums[step, side]
-                for node in range(nodes):
-                    mass[row, node] += mass[known + 1 + step, node]
+                place, source = sums[step, side] * width, (known + 1 + step) * width
+                for start in range(0, width, LANES):
+                    store(mass, place + start, load(mass, place + start) + load(mass, source + start))
         for row in range(known):
             for node in range(nodes):
                 counts[row, node] += mass[row, node]
@@ -164,14 +188,15 @@ def log_likelihood(
 @_kernel
 def ability_posteriors(table: Floats, log_weights: Floats, sums: Rows, leaves: Rows) -> tuple[Floats, Floats]:
     """Each pattern's marginal log likelihood, and its posterior over the nodes."""
-    rows = _add_runs(table, sums)
+    rows, prior = _add_runs(table, sums), _padded(log_weights, len(log_weights), -np.inf)
     values, posterior = np.empty(len(leaves)), np.empty((len(leaves), table.shape[1]), np.float32)
-    joint = np.empty(table.shape[1], np.float32)
-    for pattern in range(len(leaves)):
-        peak, total = _weigh_nodes(rows, leaves, log_weights, pattern, joint)
-        values[pattern] = np.float64(peak) + np.log(total)
-        for node in range(len(joint)):
-            posterior[pattern, node] = joint[node] / total
+    joint, peaks = aligned_singles(_TOGETHER, rows.shape[1]), np.empty((_TOGETHER, 2), np.float32)
+    for first in range(0, len(leaves), _TOGETHER):
+        for k in range(_weigh_nodes(rows, leaves, prior, first, joint, peaks)):
+            total = peaks[k, 1]
+            values[first + k] = np.float64(peaks[k, 0]) + np.log(total)
+            for node in range(table.shape[1]):
+                posterior[np.uintp(first + k), node] = joint[k, node] / total
     return values, posterior
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from bayes_tvs.calibration.assembly import Assembly
 from bayes_tvs.calibration.exam import Exam, read_exam
@@ -19,6 +18,7 @@ from bayes_tvs.calibration.priors import LOG_SPREAD_SD, SHIFT_SD
 from bayes_tvs.calibration.result import MODEL_NAMES, Calibration
 from bayes_tvs.calibration.scale import balanced
 from bayes_tvs.calibration.variables import named_draws
+from bayes_tvs.inference.threads import one_blas_thread
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.progress import progress
 from bayes_tvs.results.records import Check, Diagnostics, Provenance
@@ -81,7 +81,7 @@ class CalibrationModel:
     @cached_property
     def fits(self) -> list[ItemFit]:
         """Each test's density and Laplace fit."""
-        with progress("Finding the mode"):
+        with progress("Finding the mode"), one_blas_thread():
             fits = [fit_items(design) for design in self.exam.designs]
             return [balanced(fit) for fit in fits] if self.options.adapts else fits
 
@@ -102,8 +102,9 @@ class CalibrationModel:
         if model is not None and self.options.fast:
             raise InputError("An extended PyMC model has to be sampled.", "Leave out fast.")
         rng = np.random.default_rng(self.options.seed)
-        found = self._approximate(rng) if self.options.fast else self._sample(model)
-        with progress("Checking the items"):
+        with one_blas_thread():
+            found = self._approximate(rng) if self.options.fast else self._sample(model)
+        with progress("Checking the items"), one_blas_thread():
             assembly = Assembly(self.exam, self.options, self.fits, found.draws, found.posterior, rng)
             fields = assembly.fields(found.groups, [found.check])
         priors = self._priors([fit.design for fit in self.fits])
@@ -145,9 +146,7 @@ class CalibrationModel:
         # A spline is watched through its curve: most of its weights only echo their prior.
         own = [] if model is None else [variable.name for variable in model.free_RVs]
         watch = [str(name) for name in (*names, *own) if name not in ("weight", "spline_weight")]
-        # One gradient is too small to share out, and idle BLAS threads spin.
-        with threadpool_limits(1, "blas"):
-            sampled = sampler.sample(self.options, watch=watch, derive=derive)
+        sampled = sampler.sample(self.options, watch=watch, derive=derive)
         posterior = sampled.idata["posterior"].to_dataset()
         groups = {"sample_stats": sampled.idata["sample_stats"].to_dataset()}
         draws = restore(posterior["position"])

@@ -26,7 +26,7 @@ class Patterns:
     """``choices[pattern, item]`` is an option's index, or -1 if not presented; ``weights`` counts each.
 
     Every ``table`` is log P[item, option, node], finite, and every ``log_weights`` the log prior mass of the
-    nodes: (node,), or (pattern, node) where each pattern has its own. Their sum at a node must not exceed 0.
+    nodes: (node,), or (pattern, node) where each pattern has its own.
     """
 
     choices: NDArray[np.int8]
@@ -42,7 +42,7 @@ class Patterns:
             raise ValueError(f"Choices must be (examinee, item), from -1 to {options - 1}.")
         codes = np.array(given, np.int8, order="C")
         # Longer runs pay for themselves only when many examinees share each.
-        most = max(int(np.clip(len(codes) // 10, 32, 256)), options + 1)
+        most = max(int(np.clip(len(codes) // 30, 32, 256)), options + 1)
         planned = cls(codes, np.ones(len(codes)), *kernel.plan_sums(codes.T.copy(), options, most))
         return planned if weights is None else planned.weighted(weights)
 

@@ -79,7 +79,8 @@ def curve_gaps(fit: ItemFit, x: Floats) -> Floats:
     counts, p_right = fit.density.counts(x)[:n], np.exp(fit.density.evaluate(x).table[:n, row])
     at_node = counts.sum(axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.sqrt(((counts[:, row] - at_node * p_right) ** 2 / at_node).sum(axis=1) / at_node.sum(axis=1))
+        squares = np.nansum((counts[:, row] - at_node * p_right) ** 2 / at_node, axis=1)
+        return np.sqrt(squares / at_node.sum(axis=1))
 
 
 def observed_proportions(fit: ItemFit, x: Floats) -> dict[str, NDArray]:

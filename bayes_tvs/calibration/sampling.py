@@ -14,7 +14,7 @@ from bayes_tvs.inference.density import from_function
 from bayes_tvs.inference.sampler import Sampler
 
 # Additions in one gradient, past which most of its time is in the kernel, where chains run in parallel.
-_WORTH_THREADS = 1_000_000
+_WORTH_THREADS = 400_000
 
 
 def spans(fits: Sequence[ItemFit]) -> list[slice]:

@@ -1,17 +1,17 @@
 """Nonparametric curves: splines whose coefficients have Gaussian-process priors."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
-from scipy.linalg import helmert
-from scipy.special import expit
+from scipy.linalg import block_diag, helmert
 
 from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.calibration.parts import Evaluated, Part
 from bayes_tvs.calibration.priors import ItemPriors
-from bayes_tvs.irt.curves import SPLINE_REACH, SplineCurves, log_sigmoid, spline_basis
+from bayes_tvs.irt.curves import SPLINE_REACH, spline_basis
 
 SIZE = 15
 SHARPNESS = 3.0
@@ -51,8 +51,8 @@ class Splines(Part):
 
     @cached_property
     def climb(self) -> Floats:
-        """(step, coefficient): adds slopes up into a spline that is 0 at ability 0."""
-        rises = _STEP * np.triu(np.ones((SIZE - 1, SIZE)), 1)
+        """(step, coefficient): adds the softplus's values up into a spline that is 0 at ability 0."""
+        rises = _STEP / SHARPNESS * np.triu(np.ones((SIZE - 1, SIZE)), 1)
         return rises - rises @ spline_basis([0.0], SIZE).T
 
     @cached_property
@@ -66,49 +66,92 @@ class Splines(Part):
         u[:, 0] = (1.15 * log_odds - self.priors.intercept_mean) / self.priors.intercept_sd
         return u
 
-    def _raw_slopes(self, u: Floats) -> Floats:
-        return SHARPNESS * (self.usual_slopes + u[..., 1 : 1 + KEY_TERMS] @ self.slope_terms)
+    @cached_property
+    def _affine(self) -> tuple[Floats, Floats]:
+        """``u @ matrix + shift`` is the key's level, its slopes before the softplus, and the wrong options' splines."""
+        matrix = block_diag(self.priors.intercept_sd, SHARPNESS * self.slope_terms, self.wrong_terms)
+        shift = np.r_[self.priors.intercept_mean, SHARPNESS * self.usual_slopes, np.zeros(self.wrong_terms.shape[1])]
+        return matrix, shift
 
-    def key_coefficients(self, u: Floats) -> Floats:
-        """(draw, column, basis): the right answer's logit."""
-        level = self.priors.intercept_mean + self.priors.intercept_sd * u[..., :1]
-        return level - log_sigmoid(-self._raw_slopes(u)) / SHARPNESS @ self.climb
+    def _lines(self, u: Floats) -> tuple[Floats, Floats]:
+        """(draw, column, option, basis) coefficients, and the slope of each softplus."""
+        matrix, shift = self._affine
+        coefficients = u @ matrix + shift
+        raw = coefficients[..., 1:SIZE]
+        rises = np.logaddexp(0, raw)
+        steepness = np.exp(raw - rises)
+        coefficients[..., :SIZE] = coefficients[..., :1] + rises @ self.climb
+        return coefficients.reshape(*u.shape[:-1], self.options, SIZE), steepness
 
     def coefficients(self, u: Floats) -> Floats:
-        """(draw, column, option, basis)."""
-        both = [self.key_coefficients(u), u[..., 1 + KEY_TERMS :] @ self.wrong_terms]
-        return np.concatenate(both, axis=-1).reshape(*u.shape[:-1], self.options, SIZE)
+        """(draw, column, option, basis); the first option's are the right answer's logit."""
+        return self._lines(u)[0]
 
     def evaluate(self, u: Floats, nodes: Floats) -> Evaluated:
-        table = SplineCurves(self.coefficients(u), np.array(0), np.array(self.options)).log_p(nodes)
-        p = np.exp(table)
-        p_wrong = np.maximum(p[:, :, 1:].sum(axis=2), 1e-300)
-        if self.omits:
-            table = np.concatenate([table, np.log(p_wrong)[:, :, None]], axis=2)
+        (coefficients, steepness), basis = self._lines(u), spline_basis(nodes, SIZE)
+        table, chances = _nested_softmax(_times(coefficients, basis.T), self.omits)
 
         def pullback(counts: Floats) -> Floats:
-            basis, chosen = _basis(nodes.tobytes()), counts[..., 1 : self.options, :]
-            by_key = (counts[..., 0, :] * p_wrong - counts[..., 1:, :].sum(axis=-2) * p[:, :, 0]) @ basis
-            by_wrong = (chosen - (chosen.sum(axis=-2) / p_wrong)[:, :, None] * p[:, :, 1:]) @ basis
-            gradients = (
-                self.priors.intercept_sd * by_key.sum(axis=-1, keepdims=True),
-                by_key @ self.climb.T * expit(self._raw_slopes(u)) @ self.slope_terms.T,
-                by_wrong.reshape(*u.shape[:-1], -1) @ self.wrong_terms.T,
-            )
-            return np.concatenate(gradients, axis=-1) - u
+            gradient = _times(_by_spline(chances, counts), basis).reshape(*u.shape[:-1], -1)
+            by_key = gradient[..., :SIZE]
+            gradient[..., 0], gradient[..., 1:SIZE] = by_key.sum(axis=-1), by_key @ self.climb.T * steepness
+            return gradient @ self._affine[0].T - u
 
         return Evaluated(table, -0.5 * np.vecdot(u, u), pullback)
+
+
+def _times(stack: Floats, matrix: Floats) -> Floats:
+    """As one product, where NumPy would make one for each item."""
+    return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:-1], -1)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _nested_softmax(splines: Floats, omits: bool) -> tuple[Floats, Floats]:
+    """`SplineCurves.log_p` with the key first; and P(right), then each wrong option's share of the rest."""
+    draws, columns, options, nodes = splines.shape
+    table, chances = np.empty((draws, columns, options + omits, nodes)), np.ones(splines.shape)
+    for draw, column in np.ndindex(draws, columns):
+        own, logs, p = splines[draw, column], table[draw, column], chances[draw, column]
+        for node in range(nodes):
+            logit = own[0, node]
+            odds = np.exp(-abs(logit))
+            logs[0, node], p[0, node] = min(logit, 0.0) - np.log(1 + odds), (1 if logit > 0 else odds) / (1 + odds)
+            log_wrong, log_total = logs[0, node] - logit, own[1, node]
+            if options > 2:
+                peak, total = own[1:, node].max(), 0.0
+                for option in range(1, options):
+                    p[option, node] = np.exp(own[option, node] - peak)
+                    total += p[option, node]
+                for option in range(1, options):
+                    p[option, node] /= total
+                log_total = peak + np.log(total)
+            for option in range(1, options + omits):
+                logs[option, node] = log_wrong + (own[option, node] - log_total if option < options else 0.0)
+    return table, chances
+
+
+@njit(cache=True, error_model="numpy")
+def _by_spline(chances: Floats, counts: Floats) -> Floats:
+    """The log likelihood's slope in each spline's values, from (column, option, node) expected counts."""
+    slopes = np.empty(chances.shape)
+    draws, columns, options, nodes = chances.shape
+    for draw, column in np.ndindex(draws, columns):
+        p, seen, out = chances[draw, column], counts[column], slopes[draw, column]
+        for node in range(nodes):
+            chosen = 0.0
+            for option in range(1, options):
+                chosen += seen[option, node]
+            wrong = chosen + (seen[options, node] if len(seen) > options else 0.0)
+            out[0, node] = seen[0, node] * (1 - p[0, node]) - wrong * p[0, node]
+            for option in range(1, options):
+                out[option, node] = seen[option, node] - chosen * p[option, node]
+    return slopes
 
 
 def key_first(key: NDArray[np.integer], width: int) -> NDArray[np.intp]:
     """(item, option): where each option stands once the key is moved to the front."""
     options = np.arange(width)
     return np.where(options == key[:, None], 0, options + (options < key[:, None]))
-
-
-@lru_cache(maxsize=8)
-def _basis(nodes: bytes) -> Floats:
-    return spline_basis(np.frombuffer(nodes), SIZE)
 
 
 def _terms(places: Floats, level_sd: float, trend_sd: float, bend_sd: float, count: int) -> Floats:

@@ -64,7 +64,7 @@ def _weights(fit: ItemFit, x: Floats) -> Floats:
 def _p_right(fit: ItemFit, x: Floats) -> Floats:
     p = np.empty((len(x), fit.design.n_items, len(_ABILITIES)), np.float32)
     for part, u in fit.density.split(x, Splines):
-        p[:, part.columns] = expit(part.key_coefficients(u) @ spline_basis(_ABILITIES, SIZE).T)
+        p[:, part.columns] = expit(part.coefficients(u)[:, :, 0] @ spline_basis(_ABILITIES, SIZE).T)
     return p
 
 

@@ -1,6 +1,7 @@
 """Response curves: each option's probability as a function of ability, for every draw of every item."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -23,13 +24,20 @@ def spline_basis(theta: ArrayLike, size: int) -> Floats:
     The result has shape (node, size). Rising coefficients give a rising curve, and coefficients that are
     linear in their index give a straight line.
     """
+    return _spline_basis(np.asarray(theta, dtype=float).tobytes(), size)
+
+
+@lru_cache(maxsize=8)
+def _spline_basis(abilities: bytes, size: int) -> Floats:
     from scipy.interpolate import BSpline
 
-    theta = np.asarray(theta, dtype=float)
+    theta = np.frombuffer(abilities)
     knots = -SPLINE_REACH + 2 * SPLINE_REACH / (size - 3) * np.arange(-3, size + 1)
     splines = BSpline(knots, np.eye(size), 3)
     inside = np.clip(theta, -SPLINE_REACH, SPLINE_REACH)
-    return splines(inside) + (theta - inside)[:, None] * splines(inside, nu=1)
+    basis = splines(inside) + (theta - inside)[:, None] * splines(inside, nu=1)
+    basis.flags.writeable = False
+    return basis
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from bayes_tvs.irt.bank import ItemBank
 from bayes_tvs.irt.curves import Floats, Integers
+from bayes_tvs.irt.lanes import LANES, aligned
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.scoring.aberrance import Hypothesis
 from bayes_tvs.scoring.grid import Grid
 from bayes_tvs.scoring.integration import Integrator
-from bayes_tvs.scoring.lanes import LANES, aligned
 from bayes_tvs.scoring.population import Population
 from bayes_tvs.scoring.recursion import Tables, plain_factors, quotient_factors
 from bayes_tvs.scoring.shares import plain_shares, quotient_shares

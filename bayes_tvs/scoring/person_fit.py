@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_tvs.irt.bank import ItemBank
 from bayes_tvs.irt.curves import Floats, Integers
-from bayes_tvs.scoring.lanes import LANES, aligned, kernel, load, splat, store, whole_lanes
+from bayes_tvs.irt.lanes import LANES, aligned, kernel, load, splat, store, whole_lanes
 from bayes_tvs.scoring.recursion import sum_rows
 
 BOUND = 4.0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_tvs.irt.curves import Floats, Integers
-from bayes_tvs.scoring.lanes import LANES, kernel, load, multiply_add, splat, store
+from bayes_tvs.irt.lanes import LANES, kernel, load, multiply_add, splat, store
 
 
 class Tables(NamedTuple):

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from bayes_tvs.irt.bank import ItemBank
 from bayes_tvs.irt.curves import Floats, Integers
+from bayes_tvs.irt.lanes import kernel
 from bayes_tvs.scoring.aberrance import Hypothesis
-from bayes_tvs.scoring.lanes import kernel
 from bayes_tvs.scoring.population import Population
 from bayes_tvs.scoring.recursion import inclusion_chances
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from bayes_tvs.accuracy.one_sample import stratified_uniforms, stream
+from bayes_tvs.inference.threads import one_blas_thread
 from bayes_tvs.results.posterior import Posterior
 from bayes_tvs.results.progress import progress
 from bayes_tvs.results.records import Check, Provenance
@@ -38,8 +38,7 @@ class ScreenJob:
 
     def fit(self) -> Screening:
         """Estimate the share in each way, and make the list."""
-        # The matrices are small, and idle BLAS threads spin.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             fits, item_checks = Fits.of(self.inputs), wording.item_checks(self.inputs)
             doubts = list(fits.doubts)
             if any(check.verdict == "alert" for check in item_checks):
