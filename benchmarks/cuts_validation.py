@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from bayes_tvs.accuracy.settings import TYPICAL_SD
 from bayes_tvs.thresholds.api import cuts
 from bayes_tvs.thresholds.choice import best_cuts, candidates
 from bayes_tvs.thresholds.model import CutsModel
 from bayes_tvs.thresholds.native import NativeModel
-from bayes_tvs.thresholds.priors import LKJ, SD_SCALES, log_slope_root
+from bayes_tvs.thresholds.priors import LKJ, VARIANCES, log_slope_root
 from bayes_tvs.thresholds.single import draw_rates, smoothed
 from benchmarks import parts, sbc
 
@@ -56,7 +57,8 @@ def calibration(repeats):
     basis = axis.basis(counts.frame["cut"])
 
     def trial(rng):
-        intercept, sd, correlation = rng.logistic(size=2), np.abs(rng.normal(0, SD_SCALES)), lkj(rng)
+        intercept, correlation = rng.normal(0, TYPICAL_SD, 2), lkj(rng)
+        sd = np.sqrt(rng.gamma(VARIANCES[:, 0], 1 / VARIANCES[:, 1]))
         slope = np.exp(rng.normal(size=(2, len(axis.knots))) @ log_slope_root(len(axis.knots)).T)
         effects = rng.multivariate_normal(np.zeros(4), correlation, len(counts.studies)) * sd
         positives = np.empty(len(basis))

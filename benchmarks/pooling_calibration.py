@@ -1,19 +1,22 @@
 """Are the pooled intervals honest?
 
 python -m benchmarks.pooling_calibration sbc [--tables 500]
-python -m benchmarks.pooling_calibration coverage [--tables 1000] [--world tomm ...] [--prior-sd 0-1.96]
+python -m benchmarks.pooling_calibration coverage [--tables 1000] [--world tomm ...] [--priors uniform]
+python -m benchmarks.pooling_calibration drift [--tables 100] [--world tomm drift ...]
 """
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
+from bayes_tvs.accuracy.settings import TYPICAL_SD, VARIANCE
 from bayes_tvs.pooling import settings
 from bayes_tvs.pooling.classical import paper_regression
 from bayes_tvs.pooling.model import PoolingModel
 from bayes_tvs.pooling.native import NativeEngine
-from bayes_tvs.pooling.priors import SD_SCALE
 from bayes_tvs.results.progress import progress
 from benchmarks import sbc
 from benchmarks.pooling_tables import World, every_kind_layout, table_layout, tomm_layout
@@ -30,6 +33,7 @@ WORLDS = {
     "biased_unanchored": (World(base_rate_bias=-0.5), lambda rng: tomm_layout().query("base_rate < 1"), {}),
     "drift": (World(drift=2), lambda rng: tomm_layout(), {}),
     "drift_modelled": (World(drift=2), lambda rng: tomm_layout(), {"formula": "base_rate"}),
+    "tables_drift": (replace(CLINIC, drift=2), lambda rng: table_layout(rng, 15), {}),
     "three": (CLINIC, lambda rng: table_layout(rng, 3), {}),
     "three_uneven": (World(), lambda rng: table_layout(rng, 3), {}),
 }
@@ -49,8 +53,8 @@ def sbc_trial(kind):
 
     def trial(rng):
         layout, effects, options = every_kind_layout(), None, {"common": kind == "common"}
-        rates = rng.beta(0.5, 0.5, 2) if kind == "common" else rng.uniform(size=2)
-        sds = np.abs(rng.normal(0, SD_SCALE, 2)) * (kind != "common")
+        rates = rng.beta(0.5, 0.5, 2) if kind == "common" else expit(rng.normal(0, TYPICAL_SD, 2))
+        sds = np.sqrt(rng.gamma(VARIANCE[0], 1 / VARIANCE[1], 2)) * (kind != "common")
         world = World(*rates, *sds, correlation=2 * rng.beta(2, 2) - 1)
         more = {}
         if kind == "regression":
@@ -92,19 +96,38 @@ def coverage(name, tables, seed=0, **options):
     return pd.DataFrame(held, columns=pd.MultiIndex.from_tuples(row)).mean().unstack(sort=False)
 
 
+def drift_check(name, tables, seed=0):
+    """What the report says of drift, and how often the intervals that it gives for a base rate of 10% hold."""
+    world, layout, options = WORLDS[name]
+    found = []
+    with progress(name, tables) as advance:
+        for index in range(tables):
+            rng = np.random.default_rng([seed, index])
+            table, truth = world.table(rng, layout(rng)), world.truth(rng)
+            fit = PoolingModel(table, chains=2, tune=200, draws=600, retries=0, **options).fit()
+            check = next(check for check in fit.checks if check.name == "Drift with the base rate")
+            free = fit.tables["sensitivity"].query("topic == 'drift'").iloc[0]
+            held = {f"{r} held": free[f"{r}_lower"] <= truth[r] <= free[f"{r}_upper"] for r in ("fpr", "tpr")}
+            found.append({"drift seen": "differs" in check.text, "caution": check.verdict == "caution", **held})
+            advance(index + 1)
+    return pd.DataFrame(found).mean()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("study", choices=["sbc", "coverage"])
+    parser.add_argument("study", choices=["sbc", "coverage", "drift"])
     parser.add_argument("--tables", type=int, default=500)
     parser.add_argument("--world", nargs="+", choices=list(WORLDS), default=list(WORLDS))
-    parser.add_argument("--prior-sd")
+    parser.add_argument("--priors", default="calibrated")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     for name in MODELS if given.study == "sbc" else given.world:
         if given.study == "sbc":
             table = sbc.verdict(sbc.calibrate(sbc_trial(name), given.tables, given.seed))
+        elif given.study == "drift":
+            table = drift_check(name, given.tables, given.seed)
         else:
-            table = coverage(name, given.tables, given.seed, prior_sd=given.prior_sd)
+            table = coverage(name, given.tables, given.seed, priors=given.priors)
         print(f"{name}, {given.tables} tables\n{table.round(3).to_string()}\n", flush=True)
 
 

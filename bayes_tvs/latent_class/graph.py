@@ -1,15 +1,17 @@
 """The latent class model in PyMC: its readable definition, and the one that researchers extend.
 
 Stable names, with ``rate`` running over ``fpr`` and ``tpr``: ``typical`` (test, rate) and ``base_rate`` (group, the
-populations whose base rate is unknown); where rates vary, ``sd`` (varying, rate), ``z`` and ``population_rates``
-(population, test, rate); for dependent tests, ``dependence`` (set, rate). The counts are `pm.Data`, ``counts``.
+populations whose base rate is unknown); where rates vary, ``variance`` and ``sd`` (varying, rate), ``z`` and
+``population_rates`` (population, test, rate); for dependent tests, ``dependence`` (set, rate). The counts are
+`pm.Data`, ``counts``.
 """
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_tvs.latent_class.priors import MOST_DEPENDENCE, SD_SCALE
+from bayes_tvs.accuracy.settings import VARIANCE
+from bayes_tvs.latent_class.priors import MOST_DEPENDENCE
 from bayes_tvs.latent_class.problem import Problem
 
 
@@ -28,8 +30,9 @@ def build(problem: Problem) -> pm.Model:
             )
         rates = rates[None]
         if problem.varying:
-            effects = pm.HalfNormal("sd", SD_SCALE, dims=("varying", "rate"))
-            effects = effects * pm.Normal("z", dims=("population", "varying", "rate"))
+            variance = pm.Gamma("variance", *VARIANCE, dims=("varying", "rate"))
+            sd = pm.Deterministic("sd", pt.sqrt(variance), dims=("varying", "rate"))
+            effects = sd * pm.Normal("z", dims=("population", "varying", "rate"))
             effects = pt.zeros((len(crossed.populations), len(crossed.tests), 2))[:, problem.varying].set(effects)
             rates = pm.math.sigmoid(pm.math.logit(rates) + effects)
             pm.Deterministic("population_rates", rates, dims=("population", "test", "rate"))

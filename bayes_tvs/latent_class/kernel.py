@@ -1,6 +1,7 @@
 """The log density of the model in `graph`, with its gradient, compiled once for tables of every size.
 
-A position holds, on PyMC's own scales: ``typical``, ``base_rate``, ``sd``, ``z`` and ``dependence``.
+A position holds ``sd`` before a softplus and, on PyMC's own scales, the other free variables, in the order
+that `native` lists.
 """
 
 import math
@@ -13,49 +14,53 @@ from numba import njit
 
 from bayes_tvs.inference.density import DENSITY_SIGNATURE
 
-# Words, tests, populations, cells, varying tests, sets, nodes, ordered, fixed groups, and two prior scales.
-HEAD = 11
+# Words, tests, populations, cells, varying tests, sets, nodes, ordered, fixed groups, the gamma shape and rate of
+# a variance, and the most dependence.
+HEAD = 12
 _compiled = njit(cache=True, error_model="numpy")
+# These allocate nothing, so reference counting would only cost time.
+_inlined: Any = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)  # type: ignore[call-overload]
 
 
-@_compiled
-def _expit(x: float) -> float:
-    return 1 / (1 + math.exp(-x))
+@_inlined
+def _both(logit: float) -> tuple[float, float]:
+    """One minus a rate, and the rate, each to full precision."""
+    odds = math.exp(min(logit, 600.0))
+    return 1 / (1 + odds), odds / (1 + odds)
 
 
-@_compiled
+@_inlined
 def _ndtr(x: float) -> float:
     return math.erfc(-x / math.sqrt(2)) / 2
 
 
-@_compiled
+@_inlined
 def _probit(logit: float) -> float:
     """The normal quantile of a rate, from its logit, by Newton's method on the log of the smaller tail."""
-    goal, z = np.log(_expit(-abs(logit))), -math.sqrt(abs(logit))
+    goal, z = np.log(_both(abs(logit))[0]), -math.sqrt(abs(logit))
     for _ in range(7):
         tail = _ndtr(z)
         z -= (np.log(tail) - goal) * tail * math.sqrt(2 * math.pi) * math.exp(z * z / 2)
     return z if logit < 0 else -z
 
 
-@_compiled
+@_inlined
 def _beta(logit: float, a: float, b: float) -> tuple[float, float]:
     """A beta prior on the logit scale, and its derivative."""
-    rate = _expit(logit)
-    return a * np.log(rate) + b * np.log(_expit(-logit)), a - (a + b) * rate
+    rest, rate = _both(logit)
+    return a * logit + (a + b) * np.log(rest), a - (a + b) * rate
 
 
-@_compiled
-def _add_cells(cells: Any, sets: Any, share: Any, chance: Any, weights: Any, fixed: bool, credit: Any) -> float:
+@_inlined
+def _add_cells(cells: Any, sets: Any, share: Any, chance: Any, weights: Any, fixed: bool, work: Any) -> float:
     """The log likelihood of one population's cells.
 
     ``chance`` is (test, class, result, node); a test outside every set uses its first node only. ``credit`` gets
     the expected people behind each entry, which is the derivative by its logarithm; its last test is the class.
     """
-    tests, nodes = len(sets), len(weights)
-    total, joint, by_node = 0.0, np.empty(2), np.empty((2, int(sets.max()) + 1, nodes))
-    for cell in cells:
-        people = cell[tests]
+    (credit, joint, by_node), tests, nodes, total = work, len(sets), len(weights), 0.0
+    for index in range(len(cells)):
+        cell, people = cells[index], cells[index, tests]
         for c in range(2):
             joint[c] = share[c]
             for s in range(by_node.shape[1]):
@@ -68,7 +73,9 @@ def _add_cells(cells: Any, sets: Any, share: Any, chance: Any, weights: Any, fix
                     for n in range(nodes):
                         by_node[c, int(sets[t]), n] *= chance[t, c, int(cell[t]), n]
             for s in range(by_node.shape[1]):
-                together = by_node[c, s].sum()
+                together = 0.0
+                for n in range(nodes):
+                    together += by_node[c, s, n]
                 joint[c] *= together
                 for n in range(nodes):
                     by_node[c, s, n] /= together
@@ -94,11 +101,10 @@ def _add_cells(cells: Any, sets: Any, share: Any, chance: Any, weights: Any, fix
     return total
 
 
-@_compiled
+@_inlined
 def _fill_chances(logit: float, rho: float, nodes: Any, chance: Any) -> None:
     """P(negative) and P(positive) at each node of a test's factor, and overall; ``rho`` is NaN if it has none."""
-    for n in (0, len(nodes)):
-        chance[0, n], chance[1, n] = _expit(-logit), _expit(logit)
+    chance[0, 0], chance[1, 0] = chance[0, len(nodes)], chance[1, len(nodes)] = _both(logit)
     if not math.isnan(rho):
         centre = _probit(logit)
         for n in range(len(nodes)):
@@ -106,7 +112,7 @@ def _fill_chances(logit: float, rho: float, nodes: Any, chance: Any) -> None:
             chance[0, n], chance[1, n] = _ndtr(-z) + 1e-30, _ndtr(z) + 1e-30
 
 
-@_compiled
+@_inlined
 def _pull_back(logit: float, rho: float, nodes: Any, chance: Any, credit: Any) -> tuple[float, float]:
     """The derivatives by the logit and the correlation of `_fill_chances`."""
     last = len(nodes)
@@ -126,7 +132,8 @@ def _pull_back(logit: float, rho: float, nodes: Any, chance: Any, credit: Any) -
 def log_density(x: Any, data: Any, gradient: Any) -> float:
     """The log posterior at ``x``, less its constant. ``data`` is from `bayes_tvs.latent_class.native.pack`."""
     tests, populations, size, varying = int(data[1]), int(data[2]), int(data[3]), int(data[4])
-    n_sets, n_nodes, ordered, fixed, sd_scale, most = int(data[5]), int(data[6]), data[7], data[8], data[9], data[10]
+    n_sets, n_nodes, ordered, fixed = int(data[5]), int(data[6]), data[7], data[8]
+    shape, rate, most = data[9], data[10], data[11]
     at = HEAD + 2 * n_nodes
     nodes, weights = data[HEAD : HEAD + n_nodes], data[HEAD + n_nodes : at]
     sets, shapes = data[at : at + tests], data[at + tests : at + 5 * tests].reshape((tests, 2, 2))
@@ -137,7 +144,7 @@ def log_density(x: Any, data: Any, gradient: Any) -> float:
     z_at = rho_at - 2 * varying * populations
     sd_at, base_at = z_at - 2 * varying, 2 * tests
 
-    total, gradient[:] = 0.0, 0.0
+    total, gradient[:], sd = 0.0, 0.0, np.logaddexp(0.0, x[sd_at:z_at])
     typical, rho, logits = np.empty((tests, 2)), np.full((tests, 2), np.nan), np.empty((tests, 2))
     for t in range(tests):
         for c in range(2):
@@ -145,29 +152,25 @@ def log_density(x: Any, data: Any, gradient: Any) -> float:
             value, gradient[2 * t + c] = _beta(typical[t, c], shapes[t, c, 0], shapes[t, c, 1])
             total += value
             if sets[t] >= 0:
-                rho[t, c] = most * _expit(x[rho_at + 2 * int(sets[t]) + c])
-    for i in range(sd_at, len(x)):
-        if i < z_at:
-            spread = (math.exp(x[i]) / sd_scale) ** 2
-            value, gradient[i] = x[i] - spread / 2, 1 - spread
-        else:
-            value, gradient[i] = (-(x[i] ** 2) / 2, -x[i]) if i < rho_at else _beta(x[i], 1.0, 1.0)
+                rho[t, c] = most * _both(x[rho_at + 2 * int(sets[t]) + c])[1]
+    for i in range(z_at, len(x)):
+        value, gradient[i] = (-(x[i] ** 2) / 2, -x[i]) if i < rho_at else _beta(x[i], 1.0, 1.0)
         total += value
 
     share, chance = np.empty(2), np.zeros((tests, 2, 2, n_nodes + 1))
-    credit = np.empty((tests + 1, 2, 2, n_nodes + 1))
+    credits = np.empty((tests + 1) * 4 * (n_nodes + 1))
+    credit = credits.reshape((tests + 1, 2, 2, n_nodes + 1))
+    work = credit, np.empty(2), np.empty((2, n_sets, n_nodes))
     for p in range(populations):
         known, own = groups[p, 0], z_at + 2 * varying * p
-        share[0], share[1] = (_expit(-x[base_at]), _expit(x[base_at])) if math.isnan(known) else (1 - known, known)
+        share[0], share[1] = _both(x[base_at]) if math.isnan(known) else (1 - known, known)
         for t in range(tests if p == 0 else varying):
             for c in range(2):
-                effect = math.exp(x[sd_at + 2 * t + c]) * x[own + 2 * t + c] if t < varying else 0.0
+                effect = sd[2 * t + c] * x[own + 2 * t + c] if t < varying else 0.0
                 logits[t, c] = typical[t, c] + effect
                 _fill_chances(logits[t, c], rho[t, c], nodes, chance[t, c])
-        credit[:] = 0.0
-        total += _add_cells(
-            cells[int(groups[p, 3]) : int(groups[p, 4])], sets, share, chance, weights, fixed > 0, credit
-        )
+        credits[:] = 0.0
+        total += _add_cells(cells[int(groups[p, 3]) : int(groups[p, 4])], sets, share, chance, weights, fixed > 0, work)
         if math.isnan(known):
             value, slope = _beta(x[base_at], groups[p, 1], groups[p, 2])
             gradient[base_at] = slope + credit[tests, 1, 0, 0] * share[0] - credit[tests, 0, 0, 0] * share[1]
@@ -180,8 +183,12 @@ def log_density(x: Any, data: Any, gradient: Any) -> float:
                 if sets[t] >= 0:
                     gradient[rho_at + 2 * int(sets[t]) + c] += d_rho * rho[t, c] * (1 - rho[t, c] / most)
                 if t < varying:
-                    gradient[sd_at + 2 * t + c] += d_logit * (logits[t, c] - typical[t, c])
-                    gradient[own + 2 * t + c] += d_logit * math.exp(x[sd_at + 2 * t + c])
+                    gradient[sd_at + 2 * t + c] += d_logit * x[own + 2 * t + c]
+                    gradient[own + 2 * t + c] += d_logit * sd[2 * t + c]
+    for i, spread in enumerate(sd):
+        rest, stretch = _both(x[sd_at + i])
+        total += (2 * shape - 1) * np.log(spread) - rate * spread**2 + np.log(stretch)
+        gradient[sd_at + i] = (gradient[sd_at + i] + (2 * shape - 1) / spread - 2 * rate * spread) * stretch + rest
     for t in range(tests if ordered else 0):
         total += x[2 * t + 1]
         gradient[2 * t] += gradient[2 * t + 1]

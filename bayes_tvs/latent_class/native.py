@@ -7,10 +7,11 @@ import xarray as xr
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from bayes_tvs.accuracy.settings import VARIANCE
 from bayes_tvs.inference.density import from_cfunc
 from bayes_tvs.inference.sampler import Sampler
 from bayes_tvs.latent_class import kernel
-from bayes_tvs.latent_class.priors import MOST_DEPENDENCE, SD_SCALE
+from bayes_tvs.latent_class.priors import MOST_DEPENDENCE
 from bayes_tvs.latent_class.problem import NODES, WEIGHTS, Problem
 
 _FREE = {
@@ -47,7 +48,7 @@ def pack(problem: Problem) -> NDArray[np.float64]:
     ends = np.searchsorted(cells.population, np.arange(len(crossed.known) + 1))
     nodes, weights = (NODES, WEIGHTS) if problem.dependent else ([0], [1])
     sizes = map(len, (sets, shapes, cells.counts, problem.varying, problem.dependent, nodes))
-    head = [0, *sizes, problem.ordered, problem.fixed_groups, SD_SCALE, MOST_DEPENDENCE]
+    head = [0, *sizes, problem.ordered, problem.fixed_groups, *VARIANCE, MOST_DEPENDENCE]
     groups = np.column_stack([crossed.known, shapes, ends[:-1], ends[1:]])
     parts = head, nodes, weights, sets, problem.priors.rates, groups, np.column_stack([cells.results, cells.counts])
     words = np.concatenate([np.ravel(part) for part in parts], dtype=float)
@@ -65,7 +66,7 @@ def expand(problem: Problem, posterior: xr.Dataset) -> xr.Dataset:
         logits[..., 1] = logits[..., 0] + np.exp(logits[..., 1])
     values = {"typical": expit(logits), "base_rate": expit(free["base_rate"])}
     if problem.varying:
-        values["sd"] = np.exp(free["sd"])
+        values["sd"] = np.logaddexp(0, free["sd"])
         own = np.repeat(logits[:, :, None], len(problem.crossed.populations), axis=2)
         own[..., problem.varying, :] += values["sd"][:, :, None] * free["z"]
         values["population_rates"] = expit(own)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtr, ndtri, polygamma, roots_hermitenorm
 
 from bayes_tvs.accuracy.accuracy import Accuracy
+from bayes_tvs.accuracy.settings import RATES
 from bayes_tvs.latent_class.data import NOT_GIVEN, Cells
-from bayes_tvs.latent_class.problem import RATES, Problem
+from bayes_tvs.latent_class.problem import Problem
 from bayes_tvs.results.posterior import Posterior
 
 _VALUES_AT_ONCE = 200_000

@@ -15,8 +15,9 @@ from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.text import listing
 from bayes_tvs.tables.names import match_names, quoted
 
-SD_SCALE = 1.0
 MOST_DEPENDENCE = 0.9
+# A pair of numbers in a mapping, once that has become text.
+_PAIR = re.compile(r"^[\[(](.+), (.+)[\])]$")
 _BETA = re.compile(r"beta\s*\(\s*(\d*\.?\d+)\s*,\s*(\d*\.?\d+)\s*\)", re.IGNORECASE)
 
 
@@ -74,7 +75,7 @@ def _shapes(option: str, entries: tuple[str, ...], names: list[str], *, shared: 
         if position is None or not (name or shared or len(names) == 1):
             remedy = f"Write NAME={text}, where NAME is one of {listing(map(quoted, names), 20)}."
             raise InputError(f"Option '{option}' is {quoted(entry)}, which does not name one of them.", remedy)
-        shapes[position] = _beta(option, text.strip(" []"))
+        shapes[position] = _beta(option, _PAIR.sub(r"\1 to \2", text.strip()))
     return shapes
 
 

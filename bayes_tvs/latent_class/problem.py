@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bayes_tvs.accuracy.settings import RATES
 from bayes_tvs.latent_class.data import MOST_PATTERNS, NOT_GIVEN, Cells, Crossed
 from bayes_tvs.latent_class.options import LatentOptions
 from bayes_tvs.latent_class.priors import Priors
@@ -14,7 +15,6 @@ from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.text import listing
 from bayes_tvs.tables.names import match_names, quoted
 
-RATES = ("fpr", "tpr")
 NODES = np.linspace(-6, 6, 41)
 WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 

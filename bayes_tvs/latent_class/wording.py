@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from bayes_tvs.accuracy.settings import VARIANCE, describe_sd
 from bayes_tvs.inference.multinomial import POOR_FIT
 from bayes_tvs.latent_class.data import EVERYONE, ONLY_TEST
-from bayes_tvs.latent_class.priors import MOST_DEPENDENCE, SD_SCALE, is_stated
+from bayes_tvs.latent_class.priors import MOST_DEPENDENCE, is_stated
 from bayes_tvs.latent_class.problem import Problem
 from bayes_tvs.results.records import Check
 from bayes_tvs.results.text import count, listing, percent, percent_range
@@ -25,7 +26,7 @@ def priors(problem: Problem) -> dict[str, str]:
     if problem.ordered:
         words["order"] = "each test's TPR is above its FPR"
     if problem.varying:
-        words["SDs of the logits between settings"] = f"HalfNormal({SD_SCALE:g})"
+        words["SDs of the logits between settings"] = describe_sd(*VARIANCE)
     if problem.dependent:
         words["correlation of dependent tests, in each class"] = f"Uniform(0, {MOST_DEPENDENCE:g})"
     return words

@@ -21,6 +21,7 @@ from bayes_tvs.pooling.predictive import Predictive, overall_fit
 from bayes_tvs.pooling.priors import Priors
 from bayes_tvs.pooling.problem import Engine, Problem
 from bayes_tvs.pooling.rows import Rows
+from bayes_tvs.pooling.suitability import SAME_BASE_RATE
 from bayes_tvs.results.progress import progress
 
 Array = NDArray[np.float64]
@@ -35,7 +36,8 @@ _SHORT = {"chains": 2, "tune": 150, "draws": 500, "target_accept": 0.9}
 class Checks:
     """``influence`` has a row for each study, and ``comparison`` starts with the model that was fitted.
 
-    ``log_likelihood`` is (draw, study), with each study's effects integrated out.
+    ``log_likelihood`` is (draw, study), with each study's effects integrated out. ``drift_p`` is the smaller of
+    the two rates' two-sided posterior probabilities of drifting the other way, if drift was tried.
     """
 
     influence: pd.DataFrame
@@ -43,6 +45,7 @@ class Checks:
     comparison: pd.DataFrame
     overall_p: float
     log_likelihood: NDArray[np.float32]
+    drift_p: float | None
 
 
 def run_checks(problem: Problem, engine: Engine, posterior: xr.Dataset, options: PoolOptions) -> Checks:
@@ -68,6 +71,12 @@ class _Answer:
         # A weighted median is noisy, so the plain one is moved as far as the mean moves.
         return np.tensordot(weights, self.logits, 1) + self.skew, formulas.ppp(fpr, tpr, self.base_rate)
 
+    def limits(self, weights: Array, ci_prob: float) -> dict[str, Array]:
+        """Each group's intervals for the typical rates."""
+        tails = (1 - ci_prob) / 2, (1 + ci_prob) / 2
+        lower, upper = expit(np.quantile(self.logits, tails, axis=0, weights=weights, method="inverted_cdf")).mT
+        return {"fpr_lower": lower[0], "fpr_upper": upper[0], "tpr_lower": lower[1], "tpr_upper": upper[1]}
+
 
 class _Checker:
     def __init__(self, problem: Problem, engine: Engine, posterior: xr.Dataset, options: PoolOptions) -> None:
@@ -81,11 +90,12 @@ class _Checker:
         with progress("Checking the fit", 3) as advance:
             influence, log_likelihood = self._influence()
             advance(1)
-            sensitivity = pd.concat([self._scenario(*scenario) for scenario in self._scenarios()], ignore_index=True)
+            drifting, drift_p = self._drift()
+            sensitivity = pd.concat([*self._scenarios(), *drifting], ignore_index=True)
             advance(2)
             comparison = self._comparison(influence)
         fit = overall_fit(self.problem.rows, self.posterior, self.rng)
-        return Checks(influence, sensitivity, comparison, fit, log_likelihood)
+        return Checks(influence, sensitivity, comparison, fit, log_likelihood, drift_p)
 
     def _influence(self) -> tuple[pd.DataFrame, NDArray[np.float32]]:
         rows, predictive = self.problem.rows, Predictive(self.problem, self.posterior)
@@ -127,13 +137,13 @@ class _Checker:
             "person_change": person - self.fitted[1],
         }
 
-    def _scenarios(self) -> Iterator[tuple[str, str, tuple[Array, Array], bool]]:
-        yield "none", "as fitted", self.fitted, True
+    def _scenarios(self) -> Iterator[pd.DataFrame]:
+        yield self._scenario("none", "as fitted", self.answer, True)
         parts = self.problem.priors.log_density(self.posterior).values()
         log_prior = sum(part.to_numpy().reshape(len(self.answer.even), -1).sum(axis=1) for part in parts)
         for name, power in (("priors half as strong", 0.5), ("priors twice as strong", 2.0)):
             weights = np.exp(array_stats.power_scale_lw(log_prior, alpha=power))
-            yield "priors", name, self.answer.at(weights), 1 / (weights**2).sum() >= 100
+            yield self._scenario("priors", name, self.answer, 1 / (weights**2).sum() >= 100, weights)
         rows, changes = self.problem.rows, []
         if rows.latent.any():
             changes.append(("base rates", "assumed base rates exact", rows.with_base_rate_error(0)))
@@ -143,18 +153,29 @@ class _Checker:
             changes.append(("contamination", f"{share:.0%} of each pure group misplaced", rows.contaminated(share)))
         for topic, name, changed in changes:
             posterior, settled = self._refit(self.engine, changed)
-            yield topic, name, _Answer(self.problem, posterior, self.options).at(), settled
-        design, base_rates = self.problem.design, rows.overall_base_rate(rows.centre)
-        # An extended model is left out: the refit would lack the extension, and the change would be blamed on drift.
-        if isinstance(self.engine, NativeEngine) and not (rows.pure.all() or design.drifts) and np.ptp(base_rates):
-            drifting = replace(self.problem, design=design.with_drift(base_rates, self.options.base_rate))
-            posterior, settled = self._refit(NativeEngine(drifting), rows)
-            answer = _Answer(drifting, posterior, self.options).at()
-            yield "drift", "accuracy free to drift with the base rate", answer, settled
+            yield self._scenario(topic, name, _Answer(self.problem, posterior, self.options), settled)
 
-    def _scenario(self, topic: str, name: str, answer: tuple[Array, Array], reliable: bool) -> pd.DataFrame:
+    def _drift(self) -> tuple[list[pd.DataFrame], float | None]:
+        rows, design = self.problem.rows, self.problem.design
+        base_rates = rows.overall_base_rate(rows.centre)
+        # An extended model is left out: the refit would lack the extension, and the change would be blamed on drift.
+        if not isinstance(self.engine, NativeEngine) or design.drifts or np.ptp(base_rates) < SAME_BASE_RATE:
+            return [], None
+        drifting = replace(self.problem, design=design.with_drift(base_rates, self.options.base_rate))
+        # An article's site depends on the design, and a row's does not.
+        posterior, settled = self._refit(NativeEngine(drifting, None if drifting.articles else self.posterior), rows)
+        rising = (posterior["slope"].isel(term=-1) > 0).mean(("chain", "draw")).to_numpy()
+        answer = _Answer(drifting, posterior, self.options)
+        scenario = self._scenario("drift", "accuracy free to drift with the base rate", answer, settled)
+        return [scenario], 2 * float(np.minimum(rising, 1 - rising).min())
+
+    def _scenario(
+        self, topic: str, name: str, answer: _Answer, reliable: bool, weights: Array | None = None
+    ) -> pd.DataFrame:
+        weights = answer.even if weights is None else weights
         labels = {"topic": topic, "scenario": name, "group": list(self.problem.design.groups) or None}
-        return pd.DataFrame({**labels, **self._moved(answer), "reliable": reliable})
+        limits = answer.limits(weights, self.options.ci_prob)
+        return pd.DataFrame({**labels, **self._moved(answer.at(weights)), **limits, "reliable": reliable})
 
     def _comparison(self, influence: pd.DataFrame) -> pd.DataFrame:
         problem, ours = self.problem, influence["elpd"].to_numpy()

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import logit
 
-from bayes_tvs.pooling.problem import RATES
+from bayes_tvs.accuracy.settings import RATES
+from bayes_tvs.pooling.problem import Problem
 from bayes_tvs.results.records import Check
-from bayes_tvs.results.text import count, listing, number, percent
+from bayes_tvs.results.text import count, listing, number, percent, percent_range
 
 if TYPE_CHECKING:
     from bayes_tvs.pooling.checks import Checks
@@ -17,13 +20,14 @@ SURPRISING = 0.01
 MOVED_SDS = 1.0
 MOVED_PERSON = 0.05
 SUSPECT_BASE_RATE_SDS = 2.0
+# How many times as wide, in logits, allowing for drift makes an interval that leans on there being none.
+LEANS_ON_NO_DRIFT = 1.5
 # The share of a uniform prior's SD that a rate's posterior keeps when the data have said little.
 _UNINFORMED = 0.6
 _TOPICS = {
     "priors": "Sensitivity to the priors",
     "base rates": "Sensitivity to the base rates",
     "contamination": "Sensitivity to contamination",
-    "drift": "Sensitivity to drift",
 }
 
 
@@ -55,9 +59,9 @@ def little_learnt(posterior: xr.Dataset) -> Iterator[Check]:
             yield Check(f"What the data say about the {rate.upper()}", "caution", text)
 
 
-def after_checking(checks: "Checks", studies: pd.DataFrame, varies: bool) -> Iterator[Check]:
+def after_checking(checks: "Checks", studies: pd.DataFrame, problem: Problem, base_rate: float) -> Iterator[Check]:
     """One finding for each check."""
-    yield _overall(checks.overall_p, studies, varies)
+    yield _overall(checks.overall_p, studies, problem.varies)
     if len(studies) > 1:
         yield from (_misfits(studies), _influence(studies))
     if studies["base_rate_shift"].notna().any():
@@ -66,6 +70,8 @@ def after_checking(checks: "Checks", studies: pd.DataFrame, varies: bool) -> Ite
     for topic, name in _TOPICS.items():
         if len(rows := checks.sensitivity[checks.sensitivity["topic"] == topic]):
             yield _sensitivity(name, rows, fitted)
+    if checks.drift_p is not None:
+        yield _drift(checks.sensitivity, checks.drift_p, base_rate, mixed=not problem.rows.pure.all())
     yield _comparison(checks.comparison)
 
 
@@ -146,6 +152,30 @@ def _sensitivity(name: str, rows: pd.DataFrame, fitted: pd.DataFrame) -> Check:
     )
     text += "" if rows["reliable"].all() else " These figures are only rough."
     return Check(name, "caution" if moved else "ok", text)
+
+
+def _drift(sensitivity: pd.DataFrame, p: float, base_rate: float, *, mixed: bool) -> Check:
+    """Data can seldom rule drift out, so the answer that allows for it is given in any case."""
+    fitted, free = (sensitivity[sensitivity["topic"] == topic].reset_index() for topic in ("none", "drift"))
+
+    def widths(rows: pd.DataFrame) -> np.ndarray:
+        return np.array([logit(rows[f"{rate}_upper"]) - logit(rows[f"{rate}_lower"]) for rate in RATES])
+
+    top, was = (rows.loc[movement(free).idxmax()] for rows in (free, fitted))
+    fpr, tpr = (percent_range(*top[[rate, f"{rate}_lower", f"{rate}_upper"]]) for rate in RATES)
+    figures = (
+        f"Allowing for that, at a base rate of {percent(base_rate)} the typical FPR{_where(top)} is {fpr}, the TPR "
+        f"{tpr}, and the probability for one person {percent(top['person'])} instead of {percent(was['person'])}."
+    )
+    figures += "" if top["reliable"] else " These figures are only rough."
+    name = "Drift with the base rate"
+    if p < SURPRISING:
+        text = f"Accuracy differs with the studies' base rates. {figures} --formula base_rate fits this."
+        return Check(name, "caution", text)
+    if mixed and (widths(free) > LEANS_ON_NO_DRIFT * widths(fitted)).any():
+        text = f"Accuracy is taken to be the same at every base rate, which these groups cannot confirm. {figures}"
+        return Check(name, "caution", text)
+    return Check(name, "info", f"There is no clear sign that accuracy drifts with the base rate, but it may. {figures}")
 
 
 def _comparison(table: pd.DataFrame) -> Check:

@@ -7,11 +7,12 @@ import pandas as pd
 import xarray as xr
 
 from bayes_tvs.accuracy.accuracy import Accuracy
+from bayes_tvs.accuracy.settings import RATES
 from bayes_tvs.inference.sampler import Sampled
 from bayes_tvs.pooling import classical, findings, outputs, settings, sroc, suitability, wording
 from bayes_tvs.pooling.checks import run_checks
 from bayes_tvs.pooling.native import NativeEngine
-from bayes_tvs.pooling.problem import RATES, Engine, Problem
+from bayes_tvs.pooling.problem import Engine, Problem
 from bayes_tvs.pooling.result import PoolFit
 from bayes_tvs.results.posterior import Posterior
 from bayes_tvs.results.records import Check, Provenance
@@ -70,7 +71,7 @@ def parts(model: "PoolingModel") -> dict[str, Any]:
         done = run_checks(problem, engine, posterior, options)
         studies = studies.join(done.influence)
         studies = studies.join(findings.flags(studies))
-        checks += findings.after_checking(done, studies, problem.varies)
+        checks += findings.after_checking(done, studies, problem, options.base_rate)
         tables |= {"sensitivity": done.sensitivity, "comparison": done.comparison}
         pointwise = own["study_fpr"].copy(data=done.log_likelihood.reshape(own["study_fpr"].shape))
         groups["log_likelihood"] = pointwise.to_dataset(name="positives")

@@ -41,9 +41,7 @@ def build(problem: Problem, effect_scale: Callable[[str], Any]) -> pm.Model:
     }
     with pm.Model(coords={name: labels for name, labels in coords.items() if len(labels)}) as model:
         data = {name: pm.Data(name, values) for name, values in _data(rows).items()}
-        a, b = zip(priors.fpr, priors.tpr, strict=True)
-        order = {"transform": pm.distributions.transforms.ordered} if problem.ordered else {}
-        typical = pm.Beta("typical", np.array(a), np.array(b), dims=("baseline", "rate"), **order)
+        typical = _typical(problem)
         parts = [pm.Deterministic("intercept", pm.math.logit(typical), dims=("baseline", "rate"))]
         if design.terms:
             parts.append(pm.Normal("slope", 0, priors.slope_sd, dims=("term", "rate")))
@@ -78,6 +76,22 @@ def build(problem: Problem, effect_scale: Callable[[str], Any]) -> pm.Model:
                 observed=data["counted_y"],
             )
     return model
+
+
+def _typical(problem: Problem) -> Any:
+    """Each baseline's two rates, with a beta or a logit-normal prior on each."""
+    a, b, precision = np.array([problem.priors.fpr, problem.priors.tpr]).T
+    # PyMC gives a logit-normal no transform of its own.
+    given = {"dims": ("baseline", "rate"), "default_transform": pm.distributions.transforms.logodds}
+    if problem.ordered:
+        given["transform"] = pm.distributions.transforms.ordered
+    normal = precision > 0
+    if not normal.any():
+        return pm.Beta("typical", a, b, **given)
+    if normal.all():
+        return pm.LogitNormal("typical", tau=precision, **given)
+    either = [pm.Beta.dist(a + normal, b + normal), pm.LogitNormal.dist(tau=np.where(normal, precision, 1))]
+    return pm.Mixture("typical", np.eye(2)[normal.astype(int)], either, **given)
 
 
 def _effects(problem: Problem, scale: Any) -> tuple[Any, Any]:

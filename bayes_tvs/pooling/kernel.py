@@ -215,9 +215,10 @@ def _from_prior(z: Any) -> Any:
 
 
 @_inlined
-def _beta_prior(logit: float, a: float, b: float) -> tuple[float, float]:
+def _rate_prior(logit: float, a: float, b: float, precision: float) -> tuple[float, float]:
+    """`priors.RatePrior` on the logit scale, and its slope."""
     p, q = _rate(logit)
-    return a * math.log(p) + b * math.log(q), a * q - b * p
+    return a * math.log(p) + b * math.log(q) - precision * logit**2 / 2, a * q - b * p - precision * logit
 
 
 @_inlined
@@ -273,11 +274,11 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
     if head.varies:
         sd_x, stretch_x, prior_x, g[at] = _sd_prior(v[at], head.variance_shape, head.variance_rate)
         sd_y, stretch_y, prior_y, g[at + 1] = _sd_prior(v[at + 1], head.variance_shape, head.variance_rate)
-        value, g[at + 2] = _beta_prior(v[at + 2], head.correlation_a, head.correlation_b)
+        value, g[at + 2] = _rate_prior(v[at + 2], head.correlation_a, head.correlation_b, 0.0)
         p, q = _rate(v[at + 2])
         logp, rho, rest = logp + prior_x + prior_y + value, p - q, 2 * math.sqrt(p * q)
     if head.articles:
-        value, g[at + 3] = _beta_prior(v[at + 3], head.share_shape, head.share_shape)
+        value, g[at + 3] = _rate_prior(v[at + 3], head.share_shape, head.share_shape, 0.0)
         share, unshared = _rate(v[at + 3])
         logp += value
     a, b1, b2 = sd_x, sd_y * rho, sd_y * rest
@@ -342,8 +343,8 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
 
     for column in range(head.baselines):
         x, y = _coefficient(head, v, column)
-        prior_x, dx = _beta_prior(x, head.fpr_a, head.fpr_b)
-        prior_y, dy = _beta_prior(y, head.tpr_a, head.tpr_b)
+        prior_x, dx = _rate_prior(x, head.fpr_a, head.fpr_b, head.fpr_precision)
+        prior_y, dy = _rate_prior(y, head.tpr_a, head.tpr_b, head.tpr_precision)
         logp, dx, dy = logp + prior_x + prior_y, dx + g[2 * column], dy + g[2 * column + 1]
         if head.ordered:
             p, q = _rate(v[2 * column + 1])

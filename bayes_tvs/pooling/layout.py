@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 SITE = ("alone", "alone_reading", "blend_x", "blend_y", "blend_level", "blend_reading")
 _COPIED = ("n0", "y0", "n1", "y1", "stray", "low", "span", "centre", "own_sd", "shared_sd")
 _COUNTS = ("size", "rows", "columns", "baselines", "varies", "ordered", "articles", "sources", "sources_at")
-_PRIORS = ("fpr_a", "fpr_b", "tpr_a", "tpr_b", "variance_shape", "variance_rate", "correlation_a", "correlation_b")
+_TYPICAL = ("fpr_a", "fpr_b", "fpr_precision", "tpr_a", "tpr_b", "tpr_precision")
+_PRIORS = (*_TYPICAL, "variance_shape", "variance_rate", "correlation_a", "correlation_b")
 
 HEAD = np.dtype([*((n, "i8") for n in _COUNTS), *((n, "f8") for n in (*_PRIORS, "slope_sd", "share_shape"))])
 ROW = np.dtype(

@@ -20,11 +20,10 @@ _PILOT = {"chains": 2, "tune": 100, "draws": 60, "target_accept": 0.8}
 
 
 class NativeEngine:
-    """Samples the kernel, with sites fitted to a short pilot run."""
+    """Samples the kernel, with sites fitted to a short pilot run, or to the draws of a ``like`` model."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self._pilot_draws: xr.Dataset | None = None
+    def __init__(self, problem: Problem, like: xr.Dataset | None = None) -> None:
+        self.problem, self._pilot_draws = problem, like
 
     def sample(self, options: SamplerOptions, reported: Reported) -> Sampled:
         """The fit, checked and retried. Its CPU seconds include the pilot's."""

@@ -36,6 +36,10 @@ class PoolOptions(ReadOptions, SamplerOptions, AccuracyOptions):
     max_risk: Literal["low", "unclear", "high"] = Field(
         "high", description="Leave out rows with any risk-of-bias rating worse than this."
     )
+    priors: Literal["calibrated", "uniform"] = Field(
+        "calibrated",
+        description="The priors that held best in simulation, or uniform rates and HalfNormal(1) SDs.",
+    )
     prior_fpr: RateRange | None = Field(None, description="Prior range of the typical FPR, such as 0.01-0.2@0.9.")
     prior_tpr: RateRange | None = Field(None, description="Prior range of the typical TPR.")
     prior_sd: Range | None = Field(None, description="Prior range of the logit SDs between settings, such as 0-1.96.")

@@ -9,8 +9,9 @@ import xarray as xr
 from scipy.special import expit
 
 from bayes_tvs.accuracy.one_sample import jeffreys_limits
+from bayes_tvs.accuracy.settings import RATES
 from bayes_tvs.pooling.classical import paper_regression
-from bayes_tvs.pooling.problem import RATES, Problem
+from bayes_tvs.pooling.problem import Problem
 from bayes_tvs.results.posterior import Posterior, interval
 
 MOST_PAIRED_GROUPS = 6

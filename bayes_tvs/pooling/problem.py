@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import xarray as xr
 
+from bayes_tvs.accuracy.settings import RATES
 from bayes_tvs.inference.options import SamplerOptions
 from bayes_tvs.pooling.design import Design
 from bayes_tvs.pooling.priors import Priors
@@ -14,7 +15,6 @@ from bayes_tvs.pooling.rows import Rows
 if TYPE_CHECKING:
     from bayes_tvs.inference.sampler import Sampled
 
-RATES = ("fpr", "tpr")
 Reported = Callable[[xr.Dataset], dict[str, xr.DataArray]]
 
 

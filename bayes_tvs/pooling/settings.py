@@ -7,7 +7,8 @@ import xarray as xr
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from bayes_tvs.pooling.problem import RATES, Problem
+from bayes_tvs.accuracy.settings import RATES
+from bayes_tvs.pooling.problem import Problem
 
 SETTINGS = {"typical": "", "average": "_average", "new": "_new"}
 _SAMPLE = ("chain", "draw")

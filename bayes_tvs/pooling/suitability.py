@@ -17,7 +17,7 @@ from bayes_tvs.tables.studies import StudyTable
 MOST_ROWS = 2000
 MOST_ROW_DRAWS = 20_000_000
 FEW_ROWS = 5
-_SAME_BASE_RATE = 0.02
+SAME_BASE_RATE = 0.02
 # Log prior odds against the mirror image, in which every base rate is its complement and the rates are swapped.
 _MIRROR_RULED_OUT = 10
 
@@ -133,12 +133,12 @@ def _cannot_tell(rows: Rows, member: np.ndarray) -> str:
     """Why these rows cannot separate FPR from TPR, or nothing if they can."""
     second = np.where(rows.counted, rows.n1 / rows.people, rows.assumed)
     seen = np.concatenate([rows.stray[member & (rows.n0 > 0) & ~rows.counted], second[member & (rows.n1 > 0)]])
-    if np.ptp(seen) >= _SAME_BASE_RATE:
+    if np.ptp(seen) >= SAME_BASE_RATE:
         return ""
     rest = "and every probability that depends on it, come from the prior and not from the data."
-    if seen.max() < 2.5 * _SAME_BASE_RATE:
+    if seen.max() < 2.5 * SAME_BASE_RATE:
         return f"Nobody in these studies, or almost nobody, has the condition, so the TPR, {rest}"
-    if seen.min() > 1 - 2.5 * _SAME_BASE_RATE:
+    if seen.min() > 1 - 2.5 * SAME_BASE_RATE:
         return f"Everybody in these studies, or almost everybody, has the condition, so the FPR, {rest}"
     return (
         f"Every group has the same base rate ({percent(seen.mean())}), so the data cannot tell FPR from TPR: only "

@@ -62,10 +62,10 @@ def assumptions(problem: Problem, options: PoolOptions) -> list[str]:
             "Assumed base rates are right on average. If they are all too high, the TPR is underestimated; if all "
             "too low, overestimated. No check on these data can reveal that."
         )
-    if not rows.pure.all() and not design.drifts:
+    if not design.drifts:
         said.append(
             "Accuracy does not drift with the base rate, as it would if busier settings saw more blatant cases. "
-            "Mixed groups can hardly reveal such a drift; --formula base_rate allows for one."
+            "Studies can seldom rule such a drift out; --formula base_rate allows for one."
         )
     if design.held:
         at = listing(f"{name} = {number(value)}" for name, value in design.held.items())

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import BSpline
 from scipy.special import expit, roots_hermitenorm
 
+from bayes_tvs.accuracy.settings import RATES
 from bayes_tvs.results.errors import InputError
-from bayes_tvs.thresholds.data import RATES, CutCounts
+from bayes_tvs.thresholds.data import CutCounts
 
 # The order of a study's effects, and so of the rows of their Cholesky factor.
 EFFECTS = ("steepness_fpr", "steepness_tpr", "logit_fpr", "logit_tpr")

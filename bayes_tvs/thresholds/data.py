@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayes_tvs.accuracy.settings import RATES
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.text import count, listing
 from bayes_tvs.tables import arms, studies
@@ -15,7 +16,6 @@ from bayes_tvs.tables.rates import split_cuts
 from bayes_tvs.tables.table import Table, read_table
 from bayes_tvs.thresholds.options import CutsOptions
 
-RATES = ("fpr", "tpr")
 _SCORE = ("score", "test score", "value", "marker", "result")
 _CONDITION = ("condition", "status", "disease", "diseased", "label", "truth", "reference", "outcome", "case", "group")
 _CELLS = {"fpr": ("fp", "tn"), "tpr": ("tp", "fn")}
@@ -120,12 +120,10 @@ def _from_studies(table: Table, options: CutsOptions) -> CutCounts:
     inclusive, step = _one_convention(table, rows, sign, options)
     if rows["cut_value"].nunique() < 2:
         raise table.error("Every row has the same cut-off.", "Use pool or summary, without --cut.")
-    parts = [
-        _arm(table, part.assign(order=sign * part["cut_value"]).sort_values("order"), rate)
-        for _, part in rows.groupby("study", sort=False)
-        for rate in RATES
-    ]
-    frame = pd.concat(parts, ignore_index=True)
+    rows = rows.assign(place=pd.factorize(rows["study"])[0], order=sign * rows["cut_value"])
+    rows = rows.sort_values(["place", "order"])
+    frame = pd.concat([_arms(table, rows, rate) for rate in RATES]).sort_values("place", kind="stable")
+    frame = frame.drop(columns="place").reset_index(drop=True)
     for rate in set(RATES) - set(frame["rate"]):
         raise table.error(f"No row has people {_WHO[rate]}.", "Both groups are needed.")
     return CutCounts(frame, sign, inclusive, step, False, table.file, tuple(table.notes))
@@ -164,27 +162,30 @@ def _step(cuts: pd.Series, options: CutsOptions) -> float:
     return float((cuts % 1 == 0).all()) if options.step is None else options.step
 
 
-def _arm(table: Table, rows: pd.DataFrame, rate: str) -> pd.DataFrame:
-    """One arm of one study, checked to be the same people at every cut."""
+def _arms(table: Table, rows: pd.DataFrame, rate: str) -> pd.DataFrame:
+    """One arm of every study, checked to be the same people at each of its cuts."""
     hit, miss = _CELLS[rate]
-    rows = rows[rows[hit] + rows[miss] > 0].drop_duplicates(["cut_value", hit, miss])
-    sizes = rows[hit] + rows[miss]
-    n = sizes.mode().max()
+    rows = rows.assign(size=rows[hit] + rows[miss]).drop_duplicates(["place", "cut_value", hit, miss])
+    rows = rows[rows["size"] > 0]
+    commonest = rows.groupby(["place", "size"]).size().sort_values(kind="stable").reset_index(name="rows")
+    n = rows["place"].map(commonest.groupby("place")["size"].last()).astype(float)
     separate = "If these are different people, give them different study names."
     for bad, problem, remedy in (
-        (rows["cut_value"].duplicated(), "has this cut-off twice, with different counts", separate),
-        ((sizes - n).abs() > max(1, 0.02 * n), f"has {n:g} people {_WHO[rate]} at its other cut-offs", separate),
-        (rows[hit].diff() > 0, f"has more positives ({hit}) here than at a more lenient cut-off", "Correct it."),
+        (rows.duplicated(["place", "cut_value"]), "has this cut-off twice, with different counts", separate),
+        ((rows["size"] - n).abs() > (0.02 * n).clip(1), "has {n:g} people {who} at its other cut-offs", separate),
+        (rows.groupby("place")[hit].diff() > 0, "has more positives ({hit}) here than at a more lenient cut-off", ""),
     ):
         for row in rows.index[bad][:1]:
-            raise table.error(f"{quoted(rows.at[row, 'study'])} {problem}.", remedy, row=row)
-    if (sizes != n).any():
+            problem = problem.format(n=n[row], who=_WHO[rate], hit=hit)
+            raise table.error(f"{quoted(rows.at[row, 'study'])} {problem}.", remedy or "Correct it.", row=row)
+    for study, odd in rows[rows["size"] != n].groupby("study", sort=False):
+        usual = f"{n[odd.index[0]]:g}"
         table.note(
-            f"{quoted(rows['study'].iloc[0])} has {n:g} people {_WHO[rate]}, but not in row "
-            f"{listing(rows.index[sizes != n])}; {n:g} was used throughout."
+            f"{quoted(study)} has {usual} people {_WHO[rate]}, but not in row {listing(odd.index)}; {usual} was used "
+            "throughout."
         )
     columns = {"study": rows["study"], "rate": rate, "cut": rows["cut_value"], "positives": rows[hit].clip(upper=n)}
-    return pd.DataFrame({**columns, "n": n})
+    return pd.DataFrame({**columns, "n": n, "place": rows["place"]})
 
 
 def _from_scores(table: Table, options: CutsOptions) -> CutCounts:

@@ -2,10 +2,10 @@
 
 Stable names, with ``rate`` running over ``fpr`` and ``tpr``:
 
-- free: ``typical`` (rate; at the central cut), ``slope_z`` (rate, knot), ``sd`` (effect), ``half_partial`` (the
-  partial correlations, moved onto 0 to 1) and ``effect_z`` (study, effect);
-- derived: ``intercept``, ``slope``, ``cholesky`` (effect, factor), ``study_logit`` and ``study_steepness``
-  (study, rate), and ``study_log_likelihood`` (study).
+- free: ``typical`` (rate; at the central cut), ``slope_z`` (rate, knot), ``variance`` (effect), ``half_partial``
+  (the partial correlations, moved onto 0 to 1) and ``effect_z`` (study, effect);
+- derived: ``intercept``, ``slope``, ``sd`` (effect), ``cholesky`` (effect, factor), ``study_logit`` and
+  ``study_steepness`` (study, rate), and ``study_log_likelihood`` (study).
 """
 
 from typing import Any
@@ -14,10 +14,11 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayes_tvs.accuracy.settings import TYPICAL_SD
 from bayes_tvs.thresholds.curves import EFFECTS, Axis
 from bayes_tvs.thresholds.data import CutCounts
 from bayes_tvs.thresholds.native import arrangements
-from bayes_tvs.thresholds.priors import LKJ, SD_SCALES, log_slope_root
+from bayes_tvs.thresholds.priors import LKJ, VARIANCES, log_slope_root
 
 
 def build(counts: CutCounts, axis: Axis) -> pm.Model:
@@ -26,7 +27,10 @@ def build(counts: CutCounts, axis: Axis) -> pm.Model:
     before, beyond = counts.around()
     pairs = np.concatenate([arm.rows[:-1] for arm in counts.arms])
     with pm.Model(coords=axis.coords(counts)) as model:
-        intercept = pm.Deterministic("intercept", pm.math.logit(pm.Beta("typical", 1, 1, dims="rate")), dims="rate")
+        # PyMC gives a logit-normal no transform of its own.
+        logodds = pm.distributions.transforms.logodds
+        typical = pm.LogitNormal("typical", sigma=TYPICAL_SD, dims="rate", default_transform=logodds)
+        intercept = pm.Deterministic("intercept", pm.math.logit(typical), dims="rate")
         slope = pt.exp(pm.Normal("slope_z", dims=("rate", "knot")) @ log_slope_root(len(axis.knots)).T)
         pm.Deterministic("slope", slope, dims=("rate", "knot"))
         factor = pm.Deterministic("cholesky", _cholesky(), dims=("effect", "factor"))
@@ -46,9 +50,9 @@ def build(counts: CutCounts, axis: Axis) -> pm.Model:
 
 
 def _cholesky() -> Any:
-    """Half-normal SDs and an LKJ correlation matrix, built from its partial correlations."""
+    """Gamma variances and an LKJ correlation matrix, built from its partial correlations."""
     size = len(EFFECTS)
-    sd = pm.HalfNormal("sd", np.array(SD_SCALES), dims="effect")
+    sd = pm.Deterministic("sd", pt.sqrt(pm.Gamma("variance", *VARIANCES.T, dims="effect")), dims="effect")
     rows, columns = np.tril_indices(size, -1)
     shapes = LKJ + (size - 2 - columns) / 2
     partial = pt.zeros((size, size))[rows, columns].set(2 * pm.Beta("half_partial", shapes, shapes) - 1)

@@ -10,12 +10,13 @@ from scipy.special import expit
 
 from bayes_tvs.accuracy.accuracy import Accuracy
 from bayes_tvs.accuracy.result import MOST_FEATURED
+from bayes_tvs.accuracy.settings import RATES
 from bayes_tvs.inference import multinomial
 from bayes_tvs.results.posterior import Posterior, pool_chains
 from bayes_tvs.results.records import Check, Provenance
 from bayes_tvs.thresholds import choice, priors, single, wording
 from bayes_tvs.thresholds.curves import Axis, setting_rates
-from bayes_tvs.thresholds.data import RATES, read_counts
+from bayes_tvs.thresholds.data import read_counts
 from bayes_tvs.thresholds.options import CutsOptions
 from bayes_tvs.thresholds.result import CutsFit
 

@@ -32,4 +32,4 @@ class CutsOptions(ReadOptions, SamplerOptions, AccuracyOptions):
         None, description="Scale on which pooled curves are smooth. Unset: log if the cuts span a factor of 4."
     )
     exclude: Texts = Field((), description="COLUMN=VALUE: leave out those rows; repeat for several.")
-    target_accept: float = Field(0.9, gt=0, lt=1, description=SamplerOptions.model_fields["target_accept"].description)
+    target_accept: float = Field(0.95, gt=0, lt=1, description=SamplerOptions.model_fields["target_accept"].description)

@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bayes_tvs.accuracy.settings import TYPICAL_TEXT, VARIANCE, describe_sd
 from bayes_tvs.thresholds.curves import Axis
 
-SD_SCALES = (0.5, 0.5, 1.0, 1.0)
+# Gamma shapes and rates for the variances of the effects. The SD of a log steepness is HalfNormal(0.5).
+VARIANCES = np.array([(0.5, 2.0), (0.5, 2.0), VARIANCE, VARIANCE])
 LKJ = 2.0
 SLOPE_SD = 1.25
 BEND_SD = 0.5
@@ -24,10 +26,10 @@ def describe(axis: Axis | None) -> dict[str, str]:
         return {"FPR and TPR at each cut": "Jeffreys, Beta(0.5, 0.5), joined across cuts as a Dirichlet"}
     unit = f"{axis.spread:.3g} in the {'log of the ' if axis.log else ''}cut"
     return {
-        f"typical FPR and TPR at cut {axis.central_cut:.3g}": "Uniform(0, 1)",
+        f"typical FPR and TPR at cut {axis.central_cut:.3g}": TYPICAL_TEXT,
         f"log of the fall in the logit per {unit}": f"Normal(0, {SLOPE_SD:g})",
         f"its change between each of {len(axis.knots)} knots": f"Normal(0, {BEND_SD:g})",
-        "SDs of the logits between settings": f"HalfNormal({SD_SCALES[2]:g})",
-        "SDs of the log steepness between settings": f"HalfNormal({SD_SCALES[0]:g})",
+        "SDs of the logits between settings": describe_sd(*VARIANCES[2]),
+        "SDs of the log steepness between settings": describe_sd(*VARIANCES[0]),
         "correlations of the four effects": f"LKJ({LKJ:g})",
     }

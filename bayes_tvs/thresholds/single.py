@@ -5,7 +5,8 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from bayes_tvs.thresholds.data import RATES, CutCounts
+from bayes_tvs.accuracy.settings import RATES
+from bayes_tvs.thresholds.data import CutCounts
 
 # Half a person beyond either end of the scale gives each cut the Jeffreys posterior of its own 2x2 table.
 _JEFFREYS = 0.5

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from scipy import stats
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 import bayes_tvs as tvs
 from bayes_tvs.latent_class import kernel, native
@@ -55,9 +55,11 @@ def test_the_kernel_is_the_pymc_model(name):
     ends = np.cumsum([math.prod(shape) for shape in shapes.values()])
     logp, gaps = model.pymc.compile_logp(mode="FAST_COMPILE"), []
     for x in np.random.default_rng(0).normal(0, 0.7, (3, ends[-1])):
-        parts = zip(shapes.items(), np.split(x, ends[:-1]), strict=True)
-        point = {model.pymc.rvs_to_values[model.pymc[key]].name: part.reshape(shape) for (key, shape), part in parts}
-        gaps.append(logp(point) - density(model.problem, x)[0])
+        parts = {key: part.reshape(shapes[key]) for key, part in zip(shapes, np.split(x, ends[:-1]), strict=True)}
+        raw = parts.pop("sd", np.empty(0))
+        parts |= {"variance": 2 * np.log(np.logaddexp(0, raw))} if raw.size else {}
+        point = {model.pymc.rvs_to_values[model.pymc[key]].name: part for key, part in parts.items()}
+        gaps.append(logp(point) + np.log(expit(raw) / np.logaddexp(0, raw)).sum() - density(model.problem, x)[0])
     assert np.ptp(gaps) < 1e-6
     numeric = [
         (density(model.problem, x + h)[0] - density(model.problem, x - h)[0]) / 2e-6 for h in 1e-6 * np.eye(len(x))

@@ -21,7 +21,7 @@ def finding(fit, name):
 
 @pytest.fixture(scope="module")
 def planted(tables):
-    odd = pd.DataFrame([{"study": "Planted", "tp": 20, "fn": 80, "fp": 120, "tn": 80}])
+    odd = pd.DataFrame([{"study": "Planted", "tp": 10, "fn": 90, "fp": 150, "tn": 50}])
     return pd.concat([tables, odd], ignore_index=True)
 
 
@@ -84,11 +84,22 @@ def test_the_drift_check_fits_the_model_that_the_formula_does():
     assert ours.matrix == pytest.approx(theirs.matrix) and ours.reported == pytest.approx(theirs.reported)
 
 
+def test_drift_that_cannot_be_seen_is_a_caution_only_in_mixed_groups(tomm_fit, tables_fit):
+    assert "cannot confirm" in " ".join(tomm_fit.findings("caution"))
+    assert finding(tables_fit, "Drift with the base rate").verdict == "info"
+    fitted, typical = tables_fit.tables["sensitivity"].iloc[0], tables_fit.accuracy("typical").fpr
+    assert (fitted["fpr_lower"], fitted["fpr_upper"]) == pytest.approx((typical.lower, typical.upper), abs=0.001)
+
+
 def test_drift_and_unanchored_base_rates_are_cautioned():
     layout = pd.DataFrame({"n": 400, "base_rate": np.linspace(0.1, 0.9, 9)})
     counted = layout.assign(n_with=(400 * layout["base_rate"]).round(), split=np.arange(9) % 2 == 0)
     rng, world = np.random.default_rng(0), World(0.1, 0.7, 0.2, 0.2, drift=3)
-    assert finding(pool(world.table(rng, counted)), "Sensitivity to drift").verdict == "caution"
+    for table in (counted, counted.assign(split=True)):
+        fit = pool(world.table(rng, table))
+        found, free = finding(fit, "Drift with the base rate"), fit.tables["sensitivity"].iloc[-1]
+        assert found.verdict == "caution" and "Accuracy differs" in found.text
+        assert free["tpr_lower"] < world.truth(rng)["tpr"] < free["tpr_upper"] < fit.accuracy("typical").tpr.median
     assert "rests wholly on the assumed" in str(PoolingModel(world.table(rng, layout)))
     assert "rests wholly on the assumed" not in str(PoolingModel(tomm()))
 

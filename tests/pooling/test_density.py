@@ -29,12 +29,12 @@ def variant(name):
     if name == "everything":
         options = {"by": "ward", "formula": "age", "contamination": 0.03, "prior_fpr": "0.1-0.4", "prior_sd": "0.3-2"}
         return PoolingModel(every_kind().assign(article=np.arange(12) % 5), prior_correlation="-0.2-0.8", **options)
-    model = PoolingModel(every_kind(), common=name == "common")
+    model = PoolingModel(every_kind(), common=name == "common", priors="uniform" if name == "uniform" else "calibrated")
     model.problem = replace(model.problem, ordered=name == "ordered")
     return model
 
 
-@pytest.fixture(scope="module", params=["default", "common", "ordered", "everything"])
+@pytest.fixture(scope="module", params=["default", "uniform", "common", "ordered", "everything"])
 def model(request):
     return variant(request.param)
 

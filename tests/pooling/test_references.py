@@ -16,8 +16,8 @@ from bayes_tvs.pooling.native import NativeEngine
 
 TABLES = ["auditc", "dementia", "telomerase", "scheidler"]
 CLINICAL = {"exclude": ["Type=Simulators", "Type=Challenge"]}
-# The reference fits gave the SDs a HalfNormal(1) prior.
-LONG = {"draws": 7000, "prior_sd": "0-1.959964"}
+# The reference fits have uniform rates and HalfNormal(1) SDs.
+LONG = {"draws": 7000, "priors": "uniform"}
 
 
 def reference(shared, name):

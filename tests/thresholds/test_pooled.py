@@ -98,8 +98,9 @@ def test_the_kernel_is_the_pymc_model(native):
 
         steps = 1e-6 * np.eye(native.size)[-normals(x).size :]
         jacobian = [(normals(x + step) - normals(x)).ravel() / 1e-6 for step in steps]
-        point = {"typical_logodds__": typical, "slope_z": slope.reshape(2, -1), "sd_log__": sd, "effect_z": normals(x)}
-        graph = logp({**point, "half_partial_logodds__": 2 * partial}) + np.linalg.slogdet(jacobian)[1]
+        point = {"typical_logodds__": typical, "slope_z": slope.reshape(2, -1), "effect_z": normals(x)}
+        point |= {"variance_log__": 2 * np.log(np.logaddexp(0, sd)), "half_partial_logodds__": 2 * partial}
+        graph = logp(point) + np.linalg.slogdet(jacobian)[1] + np.log(expit(sd) / np.logaddexp(0, sd)).sum()
         gaps.append(graph - density(native, x)[0])
     assert np.ptp(gaps) < 1e-4
 
