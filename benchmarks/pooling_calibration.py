@@ -19,7 +19,7 @@ from bayes_tvs.pooling.model import PoolingModel
 from bayes_tvs.pooling.native import NativeEngine
 from bayes_tvs.results.progress import progress
 from benchmarks import sbc
-from benchmarks.pooling_tables import World, every_kind_layout, table_layout, tomm_layout
+from benchmarks.pooling_tables import World, every_kind_layout, guessed_layout, table_layout, tomm_layout
 
 MODELS = ("default", "common", "regression")
 CLINIC = World(fpr=0.15, tpr=0.8, sd_fpr=0.9, sd_tpr=0.9, correlation=0.5)
@@ -31,6 +31,7 @@ WORLDS = {
     "biased_low": (World(base_rate_bias=0.5), lambda rng: tomm_layout(), {}),
     "biased_high": (World(base_rate_bias=-0.5), lambda rng: tomm_layout(), {}),
     "biased_unanchored": (World(base_rate_bias=-0.5), lambda rng: tomm_layout().query("base_rate < 1"), {}),
+    "biased_guesses": (World(base_rate_bias=-0.5), lambda rng: guessed_layout(rng, 20), {}),
     "drift": (World(drift=2), lambda rng: tomm_layout(), {}),
     "drift_modelled": (World(drift=2), lambda rng: tomm_layout(), {"formula": "base_rate"}),
     "tables_drift": (replace(CLINIC, drift=2), lambda rng: table_layout(rng, 15), {}),
@@ -55,7 +56,7 @@ def sbc_trial(kind):
         layout, effects, options = every_kind_layout(), None, {"common": kind == "common"}
         rates = rng.beta(0.5, 0.5, 2) if kind == "common" else expit(rng.normal(0, TYPICAL_SD, 2))
         sds = np.sqrt(rng.gamma(VARIANCE[0], 1 / VARIANCE[1], 2)) * (kind != "common")
-        world = World(*rates, *sds, correlation=2 * rng.beta(2, 2) - 1)
+        world = World(*rates, *sds, correlation=2 * rng.beta(2, 2) - 1, base_rate_bias=rng.normal(0, 0.35))
         more = {}
         if kind == "regression":
             article, ward = np.arange(12) % 5, np.arange(12) % 2

@@ -80,6 +80,11 @@ def table_layout(rng, studies):
     return pd.DataFrame({"n": n, "n_with": (n * rng.uniform(0.2, 0.6, studies)).round(), "split": True})
 
 
+def guessed_layout(rng, studies):
+    """Groups of 40 to 400 people, each with a guessed base rate of its own and none of known make-up."""
+    return table_layout(rng, studies)[["n"]].assign(base_rate=rng.uniform(0.02, 0.6, studies))
+
+
 def every_kind_layout():
     """Four 2x2 tables, two counted groups, two pure ones and four assumed base rates, three of them borrowed."""
     return pd.DataFrame(

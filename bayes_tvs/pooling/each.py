@@ -10,7 +10,7 @@ import xarray as xr
 from bayes_tvs.accuracy.accuracy import Accuracy
 from bayes_tvs.pooling import wording
 from bayes_tvs.pooling.design import labels
-from bayes_tvs.pooling.model import PoolingModel, digestible, read
+from bayes_tvs.pooling.model import PoolingModel, read
 from bayes_tvs.pooling.options import PoolOptions
 from bayes_tvs.pooling.result import PoolFit
 from bayes_tvs.results.errors import InputError, TvsError
@@ -25,7 +25,7 @@ class EachTest:
     """One model for each value of the ``each`` column. A test that fails does not stop the others."""
 
     def __init__(self, source: Any, options: PoolOptions) -> None:
-        self.source, self.options, self.studies = digestible(source), options, read(source, options)
+        self.source, self.options, self.studies = source, options, read(source, options)
         names = labels(self.studies, str(options.each))
         self.sizes = names.groupby(names, sort=False).size()
         if len(self.sizes) > MOST_TESTS:

@@ -3,7 +3,8 @@
 Stable names, with ``rate`` running over ``fpr`` and ``tpr``:
 
 - free: ``typical`` (baseline, rate), ``slope`` (term, rate), ``variance`` (rate), ``half_correlation``,
-  ``article_share``, and the standard normal ``z`` (study, rate), ``article_z``, ``level_z`` and ``source_z``;
+  ``article_share``, and the standard normal ``z`` (study, rate), ``article_z``, ``level_z``, ``source_z``
+  and ``bias_z``;
 - derived: ``intercept``, ``coefficient``, ``sd``, ``correlation``, ``study_logit`` (study, rate) and
   ``study_level`` (the logit of each base rate), with their prior means ``expected_logit`` and ``expected_level``;
 - observed: ``positives`` and ``false_positives`` (study), and ``counted_positives``.
@@ -56,7 +57,10 @@ def build(problem: Problem, effect_scale: Callable[[str], Any]) -> pm.Model:
         centre = pt.as_tensor(rows.centre)
         if problem.sources:
             centre = centre + data["shared_sd"] * pm.Normal("source_z", dims="source")[rows.source]
-        error = data["own_sd"] * pm.Normal("level_z", dims="study") if rows.latent.any() else 0
+        error = 0
+        if rows.latent.any():
+            centre = centre + data["bias_sd"] * pm.Normal("bias_z")
+            error = data["own_sd"] * pm.Normal("level_z", dims="study")
         pm.Deterministic("expected_level", centre, dims="study")
         level = pm.Deterministic("study_level", centre + error, dims="study")
 
@@ -118,7 +122,7 @@ def _data(rows: Rows) -> dict[str, Any]:
     """All that a refit may change."""
     data = {name: getattr(rows, name) for name in ("stray", "low")}
     data |= {name: np.where(rows.counted, 0, getattr(rows, name)).astype(int) for name in ("n0", "y0", "n1", "y1")}
-    data |= {"own_sd": rows.own_sd} if rows.latent.any() else {}
+    data |= {"own_sd": rows.own_sd, "bias_sd": rows.bias_sd} if rows.latent.any() else {}
     data |= {"shared_sd": rows.shared_sd} if rows.source.max() >= 0 else {}
     if rows.counted.any():
         counts = {"counted_n0": rows.n0, "counted_n1": rows.n1, "counted_y": rows.y1}

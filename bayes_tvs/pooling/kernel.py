@@ -264,9 +264,12 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
     for index in range(2 * head.baselines, 2 * head.columns):
         logp -= 0.5 * (v[index] / head.slope_sd) ** 2
         g[index] = -v[index] / head.slope_sd**2
-    for index in range(head.sources_at, head.sources_at + head.sources):
+    for index in range(head.sources_at, head.sources_at + head.errors):
         logp -= 0.5 * v[index] ** 2
         g[index] = -v[index]
+
+    bias_at = head.sources_at + head.errors - 1
+    bias = v[bias_at] if head.errors else 0.0
 
     at = 2 * head.columns
     sd_x = sd_y = stretch_x = stretch_y = rho = rest = share = 0.0
@@ -304,7 +307,7 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
             row = rows[index]
             x, y = _centre(head, design, index, v)
             borrowed = v[head.sources_at + row.source] if row.source >= 0 else 0.0
-            mean = x + effect_x, y + effect_y, row.centre + row.shared_sd * borrowed
+            mean = x + effect_x, y + effect_y, row.centre + row.shared_sd * borrowed + row.bias_sd * bias
             scale = a * within, b1 * within, b2 * within, row.own_sd
             w1, w2 = (v[row.slot], v[row.slot + 1]) if head.varies else (0.0, 0.0)
             w = w1, w2, v[row.level_slot] if row.level_slot >= 0 else 0.0
@@ -328,6 +331,8 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
                 g[row.level_slot] = dw[2]
             if row.source >= 0:
                 g[head.sources_at + row.source] += dmean[2] * row.shared_sd
+            if row.bias_sd:
+                g[bias_at] += dmean[2] * row.bias_sd
             if len(kept):
                 for part in range(3):
                     kept[row.study, part], kept[row.study, part + 3] = logits[part], mean[part]

@@ -1,7 +1,8 @@
 """Where everything lies in the kernel's data and in the sampler's position.
 
 The position holds each column's two coefficients; the two SDs, the correlation and the articles' share of the
-variance, if there are any; the shared base-rate errors; then each article's and each row's own values.
+variance, if there are any; the sources' base-rate errors and then the bias; then each article's and each row's own
+values.
 
 The compiled kernel freezes `HEAD` and `ROW`: after changing either, save kernel.py too, so that it recompiles.
 """
@@ -13,13 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayes_tvs.pooling.priors import SHARE_SHAPE
+from bayes_tvs.pooling.rows import ERRORS
 
 if TYPE_CHECKING:
     from bayes_tvs.pooling.problem import Problem
 
 SITE = ("alone", "alone_reading", "blend_x", "blend_y", "blend_level", "blend_reading")
-_COPIED = ("n0", "y0", "n1", "y1", "stray", "low", "span", "centre", "own_sd", "shared_sd")
-_COUNTS = ("size", "rows", "columns", "baselines", "varies", "ordered", "articles", "sources", "sources_at")
+_COPIED = ("n0", "y0", "n1", "y1", "stray", "low", "span", "centre", *ERRORS)
+_COUNTS = ("size", "rows", "columns", "baselines", "varies", "ordered", "articles", "errors", "sources_at")
 _TYPICAL = ("fpr_a", "fpr_b", "fpr_precision", "tpr_a", "tpr_b", "tpr_precision")
 _PRIORS = (*_TYPICAL, "variance_shape", "variance_rate", "correlation_a", "correlation_b")
 
@@ -62,13 +64,14 @@ class Packed:
         rows["constant"][studies], rows["study"][studies] = given.log_constant(), np.arange(len(given))
 
         sources_at = 2 * columns + 3 * problem.varies + bool(problem.articles)
-        effects_at = sources_at + problem.sources
+        errors = problem.sources + given.latent.any()
+        effects_at = sources_at + errors
         levels_at = effects_at + 2 * count * problem.varies
         latent = rows["own_sd"] > 0
         rows["slot"] = effects_at + 2 * np.arange(count)
         rows["level_slot"] = np.where(latent, levels_at + np.cumsum(latent) - 1, -1)
         counts = levels_at + latent.sum(), count, columns, len(problem.design.baselines)
-        parts = problem.varies, problem.ordered, problem.articles, problem.sources, sources_at
+        parts = problem.varies, problem.ordered, problem.articles, errors, sources_at
         shapes = *priors.fpr, *priors.tpr, *priors.variance, *priors.correlation, priors.slope_sd, SHARE_SHAPE
         return cls(np.array([(*counts, *parts, *shapes)], HEAD), rows, design, studies, articles)
 

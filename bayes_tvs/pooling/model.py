@@ -3,8 +3,6 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from bayes_tvs.pooling import bias, suitability, wording
 from bayes_tvs.pooling.design import Design
 from bayes_tvs.pooling.options import PoolOptions
@@ -41,7 +39,7 @@ class PoolingModel:
         self.options = options = PoolOptions.merged(options, **keywords)
         if options.each is not None:
             raise InputError("A model is for one test.", "Use `pool` with 'each' to fit several.")
-        self.source = digestible(studies)
+        self.source = studies
         given = read(studies, options)
         self.studies = bias.within_risk(given, options)
         self.excluded, self.notes = given.excluded + len(given) - len(self.studies), list(given.notes)
@@ -96,8 +94,3 @@ def read(source: Any, options: PoolOptions) -> StudyTable:
     if options.exclude:
         raise InputError("This table has already been read.", "Give 'exclude' to `read_studies` instead.")
     return source
-
-
-def digestible(source: Any) -> Any:
-    """The input in a form that `Provenance` can digest."""
-    return pd.concat([source.frame, source.covariates], axis="columns") if isinstance(source, StudyTable) else source

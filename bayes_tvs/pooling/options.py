@@ -20,6 +20,12 @@ class PoolOptions(ReadOptions, SamplerOptions, AccuracyOptions):
     shared_error: float = Field(
         0.5, ge=0, le=1, description="Share of that error's variance common to rows with one base_rate_source."
     )
+    base_rate_bias: float | None = Field(
+        None,
+        ge=0,
+        le=5,
+        description="SD of a further error that all assumed base rates share. Unset: 0.7 times --base-rate-sd.",
+    )
     contamination: float = Field(
         0, ge=0, lt=0.5, description="Share of each 'pure' group, and of each arm of a 2x2 table, that is misplaced."
     )
@@ -51,6 +57,12 @@ class PoolOptions(ReadOptions, SamplerOptions, AccuracyOptions):
     draws: int = Field(1500, ge=20, le=MOST_DRAWS, description=SamplerOptions.model_fields["draws"].description)
     target_accept: float = Field(0.95, gt=0, lt=1, description=SamplerOptions.model_fields["target_accept"].description)
     min_ess: int = Field(1000, ge=0, description=SamplerOptions.model_fields["min_ess"].description)
+
+    @property
+    def bias_sd(self) -> float:
+        """The SD of the error that all assumed base rates share. The uniform priors have none unless it is given."""
+        usual = 0 if self.priors == "uniform" else 0.7 * self.base_rate_sd
+        return usual if self.base_rate_bias is None else self.base_rate_bias
 
     @field_validator("prior_sd")
     @classmethod

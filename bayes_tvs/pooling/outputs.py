@@ -51,7 +51,7 @@ def studies_table(
         columns |= dict(zip((name, f"{name}_lower", f"{name}_upper"), limits.astype(float).round(7), strict=True))
     with np.errstate(divide="ignore", invalid="ignore"):
         moved = posterior["study_level"].to_numpy().mean(axis=(0, 1)) - rows.centre
-        columns["base_rate_shift"] = np.where(rows.latent, moved / np.hypot(rows.own_sd, rows.shared_sd), np.nan)
+        columns["base_rate_shift"] = np.where(rows.latent, moved / np.sqrt(rows.level_variance), np.nan)
     return pd.DataFrame(columns)
 
 

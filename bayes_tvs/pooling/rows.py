@@ -4,6 +4,8 @@ A row has two parts. Part 0 is ``n0`` people meant to be without the condition, 
 it. Part 1 is ``n1`` people whose base rate is ``low + span·sigmoid(level)``, where ``level`` is normal. So a
 2x2 table has both parts and a base rate of 1, and a mixed group has only part 1. In a ``counted`` row both
 parts are pure, and ``y1`` is the positives of the two together.
+
+A level has three errors: its own, one shared with the rows of its source, and a bias shared by all guesses.
 """
 
 from dataclasses import dataclass, replace
@@ -20,6 +22,7 @@ Vector = NDArray[np.float64]
 
 # The logistic of a normal with this SD is close to uniform.
 FLAT_SD = 1.6
+ERRORS = ("own_sd", "shared_sd", "bias_sd")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Rows:
     centre: Vector
     own_sd: Vector
     shared_sd: Vector
+    bias_sd: Vector
     source: NDArray[np.int64]
     article: NDArray[np.int64]
 
@@ -57,7 +61,10 @@ class Rows:
             rate, column("base_rate_sd"), column("base_rate_low"), column("base_rate_high"), options.base_rate_sd
         )
         table, counted = kind == "table", (kind == "counted") & (rate > 0) & (rate < 1)
-        latent = (kind == "assumed") & (sd > 0)
+        # A row that states its own SD or range has said all there is to say of its error.
+        guessed = (rate > 0) & (rate < 1) & np.isnan(column("base_rate_sd")) & np.isnan(column("base_rate_low"))
+        bias = np.where(guessed, options.bias_sd, 0)
+        latent = (kind == "assumed") & (sd + bias > 0)
         none = ~table & ~latent & (rate == 0)
         tp, fn, fp, tn = (np.nan_to_num(column(name)) for name in ("tp", "fn", "fp", "tn"))
         source = _repeated(frame["base_rate_source"].where(latent))
@@ -75,6 +82,7 @@ class Rows:
             centre=np.where(latent, centre, 0),
             own_sd=np.where(latent, sd * np.sqrt(1 - shared), 0),
             shared_sd=np.where(latent, sd * np.sqrt(shared), 0),
+            bias_sd=np.where(latent, bias, 0),
             source=source,
             article=_articles(frame["article"]),
         )
@@ -87,6 +95,11 @@ class Rows:
     def latent(self) -> NDArray[np.bool_]:
         """Rows whose base rate is uncertain."""
         return self.span > 0
+
+    @property
+    def level_variance(self) -> Vector:
+        """The prior variance of each level."""
+        return self.own_sd**2 + self.shared_sd**2 + self.bias_sd**2
 
     @property
     def assumed(self) -> Vector:
@@ -119,7 +132,7 @@ class Rows:
 
     def with_base_rate_error(self, factor: float) -> Self:
         """With the SD of every assumed base rate multiplied."""
-        return replace(self, own_sd=self.own_sd * factor, shared_sd=self.shared_sd * factor)
+        return replace(self, **{name: getattr(self, name) * factor for name in ERRORS})
 
     def without(self, index: int) -> Self:
         """With nobody in one row, which keeps every shape."""

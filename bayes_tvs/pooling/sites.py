@@ -86,7 +86,7 @@ def _for_articles(
         spread[:, :2, :2] = (1 - float(middle["article_share"])) * np.outer(sd, sd) * [[1, rho], [rho, 1]]
         apart = problem.design.matrix - packed.design[packed.articles[rows.article]]
         offsets[:, :2] = apart @ middle["coefficient"].to_numpy()
-    spread[:, 2, 2], offsets[:, 2] = rows.own_sd**2 + rows.shared_sd**2, rows.centre
+    spread[:, 2, 2], offsets[:, 2] = rows.level_variance, rows.centre
     on_rates = slopes * [1, 1, 0]
     weighted = on_rates.mT @ np.linalg.inv(np.eye(2) + slopes @ spread @ slopes.mT)
     precision, pull = np.zeros((problem.articles, 3, 3)), np.zeros((problem.articles, 3))

@@ -58,9 +58,8 @@ def refuse_unpoolable(studies: StudyTable, options: PoolOptions) -> None:
 
 def labels_can_switch(rows: Rows, design: Design) -> bool:
     """Whether some baseline's base rates are so vague that swapping FPR and TPR would fit about as well."""
-    variance = rows.own_sd**2 + rows.shared_sd**2
     with np.errstate(divide="ignore", invalid="ignore"):
-        against = np.where(rows.span == 1, 2 * rows.centre**2 / variance, np.inf)
+        against = np.where(rows.span == 1, 2 * rows.centre**2 / rows.level_variance, np.inf)
     against[(rows.counted & (rows.n0 == rows.n1)) | (~rows.latent & (rows.low == 0.5))] = 0
     marks = design.matrix[:, : len(design.baselines)].T > 0
     return any(against[mark].sum() < _MIRROR_RULED_OUT and rows.latent[mark].any() for mark in marks)
@@ -97,7 +96,7 @@ def before_fitting(studies: StudyTable, problem: Problem) -> Iterator[Check]:
     if rows.latent.any() and not anchors.any():
         text = (
             "Nobody here is known to have the condition, so the TPR rests wholly on the assumed base rates. If they "
-            "are all too high it is too low, and the reverse, by more than its interval shows."
+            "are all far too high it is too low, and the reverse, by more than its interval shows."
         )
         yield Check("Nothing anchors the TPR", "caution", text)
     if problem.ordered:

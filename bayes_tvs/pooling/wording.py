@@ -38,6 +38,8 @@ def priors(problem: Problem, options: PoolOptions) -> dict[str, str]:
         words["logit of an assumed base rate"] = (
             f"Normal(logit of the assumed value, {options.base_rate_sd:g}), unless the row has its own SD or range"
         )
+    if problem.rows.bias_sd.any():
+        words["further error shared by all those logits"] = f"Normal(0, {options.bias_sd:.3g})"
     if problem.sources:
         words["error of a borrowed base rate"] = f"{percent(options.shared_error)} of its variance shared by its rows"
     return words
@@ -59,8 +61,8 @@ def assumptions(problem: Problem, options: PoolOptions) -> list[str]:
         said.append(f"In groups described as with or without the condition, {misplaced} misplaced.")
     if rows.latent.any():
         said.append(
-            "Assumed base rates are right on average. If they are all too high, the TPR is underestimated; if all "
-            "too low, overestimated. No check on these data can reveal that."
+            "The assumed base rates may all be off one way, but by no more than their priors allow. If they are all "
+            "too high, the TPR is underestimated; if all too low, overestimated. Only groups of known make-up show it."
         )
     if not design.drifts:
         said.append(

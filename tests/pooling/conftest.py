@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from bayes_tvs import pool
 from bayes_tvs.datasets.tomm import tomm
-from bayes_tvs.pooling.api import pool
 from benchmarks.pooling_tables import World, table_layout
 
 

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logit
 
+from bayes_tvs import pool
 from bayes_tvs.datasets.tomm import tomm
-from bayes_tvs.pooling.api import pool
 from bayes_tvs.pooling.model import PoolingModel
 from bayes_tvs.reports.html import report
 from benchmarks.pooling_tables import World

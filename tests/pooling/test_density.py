@@ -29,7 +29,8 @@ def variant(name):
     if name == "everything":
         options = {"by": "ward", "formula": "age", "contamination": 0.03, "prior_fpr": "0.1-0.4", "prior_sd": "0.3-2"}
         return PoolingModel(every_kind().assign(article=np.arange(12) % 5), prior_correlation="-0.2-0.8", **options)
-    model = PoolingModel(every_kind(), common=name == "common", priors="uniform" if name == "uniform" else "calibrated")
+    uniform = {"priors": "uniform", "base_rate_bias": 0.2} if name == "uniform" else {}
+    model = PoolingModel(every_kind(), common=name == "common", **uniform)
     model.problem = replace(model.problem, ordered=name == "ordered")
     return model
 
@@ -71,7 +72,9 @@ def free_values(model, packed, position):
     latent, first = rows.latent, np.flatnonzero(rows.source == 0)[:1]
     values = {"typical": expit(at["intercept"])} | ({"slope": at["slope"]} if "slope" in at else {})
     values["level_z"] = (at["study_level"] - at["expected_level"])[latent] / rows.own_sd[latent]
-    values["source_z"] = (at["expected_level"] - rows.centre)[first] / rows.shared_sd[first]
+    shifted, alone = at["expected_level"] - rows.centre, (rows.source < 0) & (rows.bias_sd > 0)
+    values["bias_z"] = (shifted[alone] / rows.bias_sd[alone])[0]
+    values["source_z"] = (shifted - rows.bias_sd * values["bias_z"])[first] / rows.shared_sd[first]
     if problem.varies:
         rho, share = at["correlation"], at.get("article_share", 0)
         unmix = np.linalg.inv(np.linalg.cholesky(np.outer(at["sd"], at["sd"]) * [[1, rho], [rho, 1]])).T
@@ -114,11 +117,11 @@ def test_shared_error_matches_a_brute_force_posterior(shared):
     fpr, tpr = np.meshgrid(np.linspace(0.005, 0.3, 30), (np.arange(60) + 0.5) / 60, indexing="ij")
     z = np.linspace(-5, 5, 41)
     weight = stats.norm.pdf(z) / stats.norm.pdf(z).sum()
-    base_rate = expit(logit(0.4) + 0.5 * (np.sqrt(shared) * z[:, None] + np.sqrt(1 - shared) * z))
+    base_rate = expit(logit(0.4) + 0.5 * (np.sqrt(shared + 0.7**2) * z[:, None] + np.sqrt(1 - shared) * z))
     share = fpr[..., None, None] + base_rate * (tpr - fpr)[..., None, None]
     mass = np.prod([stats.binom.pmf(row["positives"], 200, share) @ weight for row in borrowed], axis=0) @ weight
     priors = model.problem.priors
-    mass *= stats.binom.pmf(8, 100, fpr) * stats.beta.pdf(fpr, *priors.fpr) * stats.beta.pdf(tpr, *priors.tpr)
+    mass *= stats.binom.pmf(8, 100, fpr) * stats.beta.pdf(fpr, *priors.fpr[:2]) * stats.beta.pdf(tpr, *priors.tpr[:2])
     mean = np.average(tpr, weights=mass)
     sd = np.sqrt(np.average((tpr - mean) ** 2, weights=mass))
     assert float(drawn.mean()) == pytest.approx(mean, abs=0.06 * sd)

@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logit
 
+from bayes_tvs import pool
 from bayes_tvs.datasets.tomm import tomm
-from bayes_tvs.pooling.api import pool
 from bayes_tvs.pooling.model import PoolingModel
 from bayes_tvs.pooling.options import PoolOptions
 from bayes_tvs.results.errors import InputError
@@ -240,3 +240,8 @@ def test_a_slice_of_simulation_based_calibration(model):
 def test_a_slice_of_the_coverage_study():
     held = coverage("tomm", 20)
     assert held.loc["model"].mean() > 0.85 > 0.65 > held.loc["regression", "fpr_new"]
+
+
+def test_guesses_that_all_err_one_way_do_not_average_out():
+    shared, apart = (coverage("biased_guesses", 30, **o).loc["model", "tpr"] for o in ({}, {"base_rate_bias": 0}))
+    assert shared > 0.8 > apart

@@ -8,9 +8,9 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import expit, logit
 
+from bayes_tvs import pool
 from bayes_tvs.cli.main import main
 from bayes_tvs.plots import meta_analysis, pooling
-from bayes_tvs.pooling.api import pool
 from bayes_tvs.pooling.classical import deeks_test, funnel
 from bayes_tvs.pooling.result import PoolFit
 from bayes_tvs.reports.html import Article, report

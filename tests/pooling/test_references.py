@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bayes_tvs import pool
 from bayes_tvs.datasets.tomm import tomm
 from bayes_tvs.pooling import settings, sroc
-from bayes_tvs.pooling.api import pool
 from bayes_tvs.pooling.classical import paper_regression
 from bayes_tvs.pooling.model import PoolingModel
 from bayes_tvs.pooling.native import NativeEngine
