@@ -11,6 +11,7 @@ from .irt.sources import read_bank as read_bank
 from .latent_class.api import latent as latent
 from .latent_class.model import LatentModel as LatentModel
 from .latent_class.result import LatentFit as LatentFit
+from .meta_analysis import pool as pool
 from .plots.calibration import plot_information as plot_information
 from .plots.calibration import plot_items as plot_items
 from .plots.calibration import plot_options as plot_options
@@ -30,7 +31,6 @@ from .plots.thresholds import plot_cost as plot_cost
 from .plots.thresholds import plot_cuts as plot_cuts
 from .plots.tvs import plot_case as plot_case
 from .plots.tvs import plot_tvs as plot_tvs
-from .pooling.api import pool as pool
 from .pooling.model import PoolingModel as PoolingModel
 from .pooling.result import PoolFit as PoolFit
 from .reports.html import report as report

@@ -174,4 +174,4 @@ def title_of(result: "Result", name: str | None = None) -> str:
 
 def analysis_for(kind: str, options: Mapping[str, Any]) -> Analysis:
     """The analysis that runs these options: asking `pool` for a cut means the model of several cut-offs."""
-    return ANALYSES["cuts" if kind == "pool" and options.get("cut") else kind]
+    return ANALYSES["cuts" if kind == "pool" and options.get("cut") is not None else kind]

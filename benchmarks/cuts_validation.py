@@ -51,7 +51,8 @@ def lkj(rng, size=4):
             return matrix
 
 
-def calibration(repeats):
+def sbc_trial():
+    """A trial for `sbc.calibrate`: eight studies drawn from the prior."""
     model = CutsModel(simulate(8, np.random.default_rng(0)), draws=300, tune=250, chains=2)
     counts, axis = model.counts, model.axis
     basis = axis.basis(counts.frame["cut"])
@@ -81,7 +82,11 @@ def calibration(repeats):
             "one study's TPR": (intercept[1] + effects[0, 3], drawn["study_logit"][..., 0, 1]),
         }
 
-    print(sbc.verdict(sbc.calibrate(trial, repeats)).round(3))
+    return trial
+
+
+def calibration(repeats):
+    print(sbc.verdict(sbc.calibrate(sbc_trial(), repeats)).round(3))
 
 
 def best_cut(repeats):

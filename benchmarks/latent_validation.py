@@ -102,8 +102,11 @@ def varying_studies(rng):
     return compared(drawn, rates, base_rates[0]) | {"SD of logit TPR": (sd[1], drawn["sd"][..., 0, 1])}
 
 
+TRIALS = dependent_tests, fixed_groups, varying_studies
+
+
 def calibration(repeats):
-    for trial in (dependent_tests, fixed_groups, varying_studies):
+    for trial in TRIALS:
         print(trial.__name__, sbc.verdict(sbc.calibrate(trial, repeats)).round(3), sep="\n", flush=True)
 
 

@@ -61,14 +61,12 @@ class AccuracyOptions(Options):
     local: str | None = Field(
         None, description="POSITIVES/N from your own setting, such as 8/56, to estimate its base rate."
     )
-    local_cut: Label | None = Field(None, description="The cut that --local was counted at, if there are several.")
     wanted_ppp: float | None = Field(
         None,
         gt=0,
         lt=1,
-        description="Find the most lenient cut whose PPP (PPV) reaches this at the base rate.",
+        description="Say if the PPP (PPV) reaches this at the base rate, or find the most lenient cut that does.",
     )
-    certainty: float = Field(0.9, gt=0, lt=1, description="Probability with which --wanted-ppp must be reached.")
     condition: str = Field("the condition", description="What the test detects, as it reads after 'has'.")
     population: str | None = Field(None, description="Who the test was validated on.")
     source: Texts = Field((), description="Where the figures come from; repeat for several.")
@@ -81,7 +79,14 @@ class AccuracyOptions(Options):
         return value
 
 
-class SummaryOptions(ReadOptions, AccuracyOptions):
+class CutChoiceOptions(AccuracyOptions):
+    """How accuracy is read out where there may be several cuts."""
+
+    local_cut: Label | None = Field(None, description="The cut that --local was counted at, if there are several.")
+    certainty: float = Field(0.9, gt=0, lt=1, description="Probability with which --wanted-ppp must be reached.")
+
+
+class SummaryOptions(ReadOptions, CutChoiceOptions):
     """Options of `summary`: give counts, rates, or means and SDs, unless there is a file."""
 
     tp: int | None = Field(None, description="People with the condition who tested positive.")
@@ -116,7 +121,7 @@ class CaseOptions(Options):
     cut: Label | None = Field(None, description="The cut that was applied, if the result has several.")
 
 
-class CombineOptions(ReadOptions, AccuracyOptions):
+class CombineOptions(ReadOptions, CutChoiceOptions):
     """Options of `combine`."""
 
     failed: Texts = Field((), description="A test on which the person was positive; repeat for several.")

@@ -10,7 +10,7 @@ import xarray as xr
 
 from bayes_tvs.accuracy import readouts, sentences
 from bayes_tvs.accuracy.accuracy import Accuracy
-from bayes_tvs.accuracy.options import AccuracyOptions, parse_local
+from bayes_tvs.accuracy.options import AccuracyOptions, CutChoiceOptions, parse_local
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.posterior import ESTIMATE_COLUMNS, LABELS
 from bayes_tvs.results.records import Check, Provenance
@@ -35,7 +35,7 @@ class AccuracyResult(Result):
         checks = [*fields.get("checks", ()), *_reversal_checks(accuracy)]
         first: list[str] = []
         more: list[str] = []
-        if options.wanted_ppp is not None and accuracy.labels("cut"):
+        if options.wanted_ppp is not None and isinstance(options, CutChoiceOptions) and accuracy.labels("cut"):
             goal = options.wanted_ppp, options.base_rate
             tables["cut_choice"] = readouts.cut_choice(accuracy, *goal, options.certainty)
             certainty = options.certainty if accuracy.draws.sizes["draw"] > 1 else None
@@ -158,7 +158,7 @@ def local_findings(accuracy: Accuracy, options: AccuracyOptions) -> tuple[list[p
     if options.local is None:
         return [], []
     positives, n = parse_local(options.local)
-    if options.local_cut is not None:
+    if isinstance(options, CutChoiceOptions) and options.local_cut is not None:
         accuracy = accuracy.sel(cut=options.local_cut)
     elif len(accuracy.labels("cut")) > 1:
         raise InputError(

@@ -18,7 +18,6 @@ from bayes_tvs.calibration.parts import Groups, Part
 from bayes_tvs.calibration.priors import LOG_SPREAD_SD, SHIFT_SD
 from bayes_tvs.calibration.splines import Splines
 from bayes_tvs.inference.sampler import Sampler
-from bayes_tvs.results.errors import InputError
 
 
 class MarginalLikelihood(Op):
@@ -61,8 +60,6 @@ def build(exam: Exam, fits: Sequence[ItemFit], model: pm.Model) -> pm.Model:
 
 def sampler(model: pm.Model) -> Sampler:
     """Compile an extended model."""
-    if "position" not in model.named_vars:
-        raise InputError("This PyMC model has no item likelihood.", "Start from the one that pymc_model() gives.")
     with warnings.catch_warnings():
         # The kernel is compiled already, and calling it through Python costs a tenth of its time.
         warnings.filterwarnings("ignore", "Numba will use object mode to run MarginalLikelihood")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import xarray as xr
@@ -85,20 +85,26 @@ class CalibrationModel:
             fits = [fit_items(design) for design in self.exam.designs]
             return [balanced(fit) for fit in fits] if self.options.adapts else fits
 
-    def pymc_model(self, own_priors: "pm.Model | None" = None) -> "pm.Model":
-        """The items as a PyMC model, to extend and pass to `fit`.
+    @cached_property
+    def pymc(self) -> "pm.Model":
+        """The items as a `pm.Model`. Once it is built, `fit` samples it.
 
-        Its variables are ``slope``, ``intercept`` and ``logit_guessing``, or ``spline_weight``. Any of these
-        that ``own_priors`` already has replaces the default; the rest, and the likelihood, are added to it.
+        Its variables are ``slope``, ``intercept`` and ``logit_guessing``, or ``spline_weight``.
         """
         import pymc as pm
 
-        from bayes_tvs.calibration.pymc_model import build
+        return self.with_priors(pm.Model(model=None)).pymc
 
-        return build(self.exam, self.fits, pm.Model(model=None) if own_priors is None else own_priors)
+    def with_priors(self, priors: "pm.Model") -> Self:
+        """Build `pymc` on your own model, whose variables replace the defaults of the same name."""
+        from bayes_tvs.calibration.graph import build
 
-    def fit(self, model: "pm.Model | None" = None) -> Calibration:
-        """Sample the posterior, or approximate it if ``fast``. ``model`` is an extended `pymc_model`."""
+        self.pymc = build(self.exam, self.fits, priors)
+        return self
+
+    def fit(self) -> Calibration:
+        """Sample the posterior, or approximate it if ``fast``."""
+        model = vars(self).get("pymc")
         if model is not None and self.options.fast:
             raise InputError("An extended PyMC model has to be sampled.", "Leave out fast.")
         rng = np.random.default_rng(self.options.seed)
@@ -135,9 +141,9 @@ class CalibrationModel:
             whitened = Whitened(self.fits)
             sampler, restore = whitened.sampler(), whitened.restore
         else:
-            from bayes_tvs.calibration import pymc_model
+            from bayes_tvs.calibration import graph
 
-            sampler, restore = pymc_model.sampler(model), partial(by_test, places=spans(self.fits))
+            sampler, restore = graph.sampler(model), partial(by_test, places=spans(self.fits))
 
         def derive(posterior: xr.Dataset) -> xr.Dataset:
             return named_draws(self.exam, self.fits, restore(posterior["position"]), self.options.chains)

@@ -69,7 +69,7 @@ def __getattr__(name: str) -> Any:
     analysis = ANALYSES[name]
     groups = analysis.option_groups()
     if name == "pool":
-        groups["SeveralCutoffs"] = _SeveralCutoffs.model_fields
+        groups["SeveralCutoffs"] = _SeveralCutoffs.model_fields | ANALYSES["cuts"].option_groups()["CutChoiceOptions"]
     source = _positional(analysis.source, required=analysis.needs_source) if analysis.source else None
     return _command(source, groups)(lambda file, output, values: _analyse(name, file, output, values))
 

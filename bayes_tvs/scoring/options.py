@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bayes_tvs.accuracy.options import AccuracyOptions
+from bayes_tvs.accuracy.options import CutChoiceOptions
 from bayes_tvs.results.options import Checked, NamesFile, Numbers, Options, Probability, Source
 from bayes_tvs.scoring.counts import parse_counts, parse_span
 from bayes_tvs.tables.options import AnswerOptions, ItemOptions, Texts
@@ -137,7 +137,7 @@ class SimulateOptions(BankOptions, AberranceOptions, Options):
         return given or ("share" in self.model_fields_set and self.share > 0)
 
 
-class EvaluateOptions(BankOptions, AberranceOptions, RangeOptions, ComputeOptions, AccuracyOptions):
+class EvaluateOptions(BankOptions, AberranceOptions, RangeOptions, ComputeOptions, CutChoiceOptions):
     """Options of `evaluate`."""
 
     n_normal: int = Field(200_000, ge=1000, le=MOST_SHEETS, description="Normal examinees to simulate.")

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from bayes_tvs.accuracy.options import AccuracyOptions
+from bayes_tvs.accuracy.options import CutChoiceOptions
 from bayes_tvs.calibration.options import CalibrateOptions, ModelOption
 from bayes_tvs.calibration.priors import ItemPriors
 from bayes_tvs.inference.ranges import RateRange
@@ -29,7 +29,7 @@ class ListOptions(Checked):
     by: Texts = Field((), description="Column of centres or groups to give flag rates for; repeat for several.")
 
 
-class ScreenOptions(ListOptions, AberranceOptions, BankOptions, AnswerOptions, ItemPriors, AccuracyOptions):
+class ScreenOptions(ListOptions, AberranceOptions, BankOptions, AnswerOptions, ItemPriors, CutChoiceOptions):
     """Options of `screen`."""
 
     leak: bool = Field(

@@ -18,7 +18,7 @@ from bayes_tvs.tables import limits
 from bayes_tvs.tables.delimited import open_delimited
 from bayes_tvs.tables.grid import BLOCK_CELLS, HEAD_ROWS, Block, Grid, cell_text
 from bayes_tvs.tables.names import fold, quoted
-from bayes_tvs.tables.options import ReadOptions
+from bayes_tvs.tables.options import FileOptions
 
 Head = list[list[str]]
 _KNOW_MERGED_CELLS = (".xlsx", ".xlsm", ".xls")
@@ -61,7 +61,7 @@ def explained(file: str) -> Iterator[None]:
         raise _damaged(error, file) from None
 
 
-def open_grid(source: Any, options: ReadOptions, rank: Callable[[Head], int]) -> Grid:
+def open_grid(source: Any, options: FileOptions, rank: Callable[[Head], int]) -> Grid:
     """Open a path, a DataFrame or an array. ``rank`` scores a workbook's sheets by their first rows."""
     if not isinstance(source, str | Path):
         return _frame_grid(_as_frame(source))

@@ -18,7 +18,7 @@ def _texts(value: Any) -> tuple[str, ...]:
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 
 
-class ReadOptions(Checked):
+class FileOptions(Checked):
     """What a file cannot always say about itself."""
 
     sheet: str | None = Field(
@@ -27,9 +27,6 @@ class ReadOptions(Checked):
     encoding: str | None = Field(None, description="Encoding of a text file, such as cp1250 or gb18030.")
     decimal: Literal[".", ","] | None = Field(None, description="Decimal mark, where the file leaves it open (1,234).")
     column: Texts = Field((), description="ROLE=HEADER: read that column in that role, such as tp=Hits.")
-    units: Literal["percent", "proportion"] | None = Field(
-        None, description="How rates are written, where the file leaves it open."
-    )
 
     @field_validator("encoding")
     @classmethod
@@ -49,7 +46,15 @@ class ReadOptions(Checked):
         return pairs
 
 
-class AnswerOptions(ReadOptions):
+class ReadOptions(FileOptions):
+    """How to read a table that may hold rates."""
+
+    units: Literal["percent", "proportion"] | None = Field(
+        None, description="How rates are written, where the file leaves it open."
+    )
+
+
+class AnswerOptions(FileOptions):
     """How to read answer sheets."""
 
     key: Source | None = Field(None, description="File of each item's correct option, for unscored answers.")

@@ -15,7 +15,7 @@ from bayes_tvs.tables import limits
 from bayes_tvs.tables.formats import Head, explained, open_grid, source_name
 from bayes_tvs.tables.grid import HEAD_ROWS, Block, is_blank
 from bayes_tvs.tables.names import clean, header_slugs, quoted, slug
-from bayes_tvs.tables.options import ReadOptions
+from bayes_tvs.tables.options import FileOptions
 
 TOTAL = re.compile(
     r"((grand|sub)[ -]?)?(totals?|sum|overall|pooled|mean|average|all studies|gesamt|summe|合计|合計)"
@@ -50,7 +50,7 @@ class Sheet:
     def __init__(
         self,
         source: Any,
-        options: ReadOptions,
+        options: FileOptions,
         expect: Iterable[str] = (),
         *,
         is_data: Callable[[list[str]], bool] = mostly_numbers,

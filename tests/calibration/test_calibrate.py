@@ -237,7 +237,7 @@ def test_plots_draw_the_tables(sampled):
 def test_the_pymc_model_is_the_same_posterior(sheets, options):
     """PyMC's priors and automatic Jacobian check the hand-written ones."""
     job = CalibrationModel(sheets, **options)
-    model, rng = job.pymc_model(), np.random.default_rng(0)
+    model, rng = job.pymc, np.random.default_rng(0)
     (position,) = model.replace_rvs_by_values([model["position"]])
     logp, locate = (model.compile_fn(v, inputs=model.value_vars, mode="FAST_COMPILE") for v in (model.logp(), position))
     shapes = model.eval_rv_shapes()
@@ -260,7 +260,7 @@ def test_an_extended_model_gives_a_whole_result(sampled):
     job = CalibrationModel(SHEETS, model="2pl", chains=2, draws=400, retries=0, compare=False)
     with pm.Model(coords={"item": ITEMS["item"].tolist()}) as model:
         pm.Normal("slope", pm.Normal("typical", 1, 0.2), 0.1, dims="item")
-    fit = job.fit(job.pymc_model(model))
+    fit = job.with_priors(model).fit()
     assert fit.tables["items"].a.std() < 0.5 * sampled.tables["items"].a.std()
     assert float(fit.idata["posterior"]["typical"].mean()) == pytest.approx(fit.tables["items"].a.mean(), abs=0.03)
     assert "typical" in fit.provenance.priors

@@ -11,6 +11,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 from bayes_tvs.calibration.fitting import OMITTED, Design, fit_items
 from bayes_tvs.calibration.funnels import Funnels
 from bayes_tvs.calibration.patterns import Patterns
+from bayes_tvs.calibration.splines import key_first
 from bayes_tvs.irt.curves import LogisticCurves
 from benchmarks.calibration_exams import answer, random_items
 
@@ -120,3 +121,14 @@ def test_ability_points_the_way_that_most_of_the_slope_does():
     items = random_items(rng, 12).assign(a=[3.0] * 4 + [-0.7] * 8, d=0.0)
     fit = fit_items(Design(choices=answer(rng, items, rng.standard_normal(800)).values, model="2pl"))
     assert (np.sign(fit.curves().a[0]) == np.sign(items.a)).all()
+
+
+@pytest.mark.parametrize("name", ["1pl", "2pl", "3pl", "curves", "options"])
+def test_the_kernels_table_is_that_of_the_banks_curves(name):
+    fit, nodes = fit_items(DESIGNS[name]), np.linspace(-30, 30, 13)
+    x = fit.laplace.draws(1, np.random.default_rng(0))[0]
+    table, curves = fit.density.evaluate(x, nodes).table, fit.curves(x)
+    for item, log_p in enumerate(curves.log_p(nodes)[0]):
+        count = curves.counts[item]
+        places = key_first(curves.key, count)[item] if fit.design.model == "curves" else [0, 1]
+        assert table[item, places] == pytest.approx(log_p[:count], abs=1e-9)

@@ -1,9 +1,11 @@
 import pytest
 from scipy import stats
 
+from bayes_tvs.accuracy.options import parse_range
 from bayes_tvs.inference.ranges import Range, RateRange
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.results.options import Checked
+from bayes_tvs.results.spans import read_span
 
 
 class Given(Checked):
@@ -33,3 +35,13 @@ def test_a_range_from_a_bound_has_one_tail():
     assert stats.beta(*Range(low=0, high=0.05).beta()).cdf(0.05) == pytest.approx(0.95)
     assert stats.beta(*Range(low=0.9, high=1).beta()).sf(0.9) == pytest.approx(0.95)
     assert Range(low=0, high=1.959964**2).gamma() == pytest.approx((0.5, 0.5))
+
+
+@pytest.mark.parametrize("written", ["0.1-0.3", "10-30%", "10% to 30%", ".1 – .3", "0.1..0.3", "1e-1:3e-1", (0.1, 0.3)])
+def test_every_option_reads_a_range_alike(written):
+    stated = Range.model_validate(written)
+    assert (stated.low, stated.high) == parse_range(written) == (0.1, 0.3)
+
+
+def test_a_decimal_comma_is_not_taken_for_a_range():
+    assert read_span("0,5") is None and read_span("-0.2--0.1") == (-0.2, -0.1) and read_span("20..24") == (20, 24)

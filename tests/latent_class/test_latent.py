@@ -12,7 +12,8 @@ from bayes_tvs.latent_class import kernel, native
 from bayes_tvs.latent_class.api import latent
 from bayes_tvs.latent_class.model import LatentModel
 from bayes_tvs.results.errors import InputError
-from benchmarks.latent_validation import CLASSICS, REFERENCE, against_jags, people, two_by_two
+from benchmarks import sbc
+from benchmarks.latent_validation import CLASSICS, REFERENCE, TRIALS, against_jags, people, two_by_two
 
 RATES = np.array([[0.1, 0.8], [0.15, 0.7], [0.05, 0.75], [0.2, 0.9]])
 TABLES = pd.DataFrame({"study": ["A", "B"], "tp": [40, 20], "fn": [12, 9], "fp": [15, 30], "tn": [90, 200]})
@@ -194,3 +195,9 @@ def test_classic_data_agree_with_jags(shared, name):
     fit, table = against_jags(shared, name)
     assert fit.status == "ok" and (table["distance"] < 0.15).all()
     assert any("rests on the priors" in check.text for check in fit.checks) == name.startswith("joseph")
+
+
+@pytest.mark.parametrize("trial", TRIALS)
+def test_a_slice_of_simulation_based_calibration(trial):
+    verdict = sbc.verdict(sbc.calibrate(trial, 24))
+    assert verdict["p_uniform"].min() > 0.001 and verdict["in_90"].mean() > 0.8

@@ -172,3 +172,18 @@ def test_typeset_tables_escape_text():
     markdown, latex = tvs.typeset(table, "markdown"), tvs.typeset(table, "latex")
     assert all(text in markdown for text in (r"\$x\_\$", r"a\|b \<i\>", "0.123"))
     assert all(text in latex for text in (r"study\_name", r"\$x\_\$", r"50\% \& more", r"\textless{}i", "0.123"))
+
+
+def test_a_table_read_beforehand_is_still_an_input(tmp_path):
+    quick = {"checks": False, "draws": 50, "retries": 0}
+    tvs.save(tvs.pool(tvs.tomm(), **quick), tmp_path)
+    (tmp_path / "studies.csv").write_text("tp,fn,fp,tn\n9,1,2,8\n8,2,1,9\n")
+    with pytest.raises(tvs.InputError, match="would be replaced"):
+        tvs.save(tvs.pool(tvs.read_studies(tmp_path / "studies.csv"), **quick), tmp_path)
+
+
+def test_the_digest_of_answers_read_beforehand_follows_their_content():
+    sheets = np.random.default_rng(0).integers(2, size=(40, 5))
+    fits = [tvs.calibrate(tvs.read_answers(s), model="1pl", fast=True) for s in (sheets, sheets.copy(), 1 - sheets)]
+    same, again, other = (fit.provenance.input_digest for fit in fits)
+    assert same == again != other

@@ -8,13 +8,15 @@ from scipy import stats
 from scipy.special import expit
 
 import bayes_tvs as tvs
+from bayes_tvs import pool
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.thresholds import kernel
 from bayes_tvs.thresholds.api import cuts
 from bayes_tvs.thresholds.curves import setting_rates
 from bayes_tvs.thresholds.model import CutsModel
 from bayes_tvs.thresholds.native import NativeModel
-from benchmarks.cuts_validation import simulate, true_rates
+from benchmarks import sbc
+from benchmarks.cuts_validation import sbc_trial, simulate, true_rates
 
 CUTS = [5, 7.5, 10]
 SMALL = simulate(4, np.random.default_rng(3))
@@ -173,3 +175,22 @@ def test_schneider_agrees_with_diagmeta(shared):
     assert fit.status == "ok" and any("154" in note for note in fit.notes)
     for name, ours in (("Sens", typical.tpr), ("Spec", typical.specificity)):
         assert pd.Series(ours.median).between(peer[f"lower.{name}"], peer[f"upper.{name}"]).all()
+
+
+def test_a_slice_of_simulation_based_calibration():
+    verdict = sbc.verdict(sbc.calibrate(sbc_trial(), 24))
+    assert verdict["p_uniform"].min() > 0.001 and verdict["in_90"].mean() > 0.8
+
+
+def test_the_pymc_model_is_sampled_once_it_is_extended():
+    import pymc as pm
+
+    model = CutsModel(SMALL, chains=2, draws=200, tune=200, retries=0)
+    with model.pymc:
+        pm.Binomial("more_controls", 100_000, model.pymc["typical"][0], observed=30_000)
+    assert float(model.fit().idata["posterior"]["typical"].sel(rate="fpr").mean()) == pytest.approx(0.3, abs=0.002)
+
+
+def test_pool_with_a_cut_is_cuts_in_python_too():
+    quick = {"cut": float(SMALL["cut"].median()), "draws": 50, "retries": 0}
+    pd.testing.assert_frame_equal(pool(SMALL, **quick).estimates, CutsModel(SMALL, **quick).fit().estimates)
