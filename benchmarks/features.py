@@ -23,7 +23,7 @@ from scipy.special import expit
 from bayes_tvs.catalogue import ANALYSES
 
 ROOT = Path(__file__).parent.parent
-PEERS = ("pooling_speed", "scoring", "calibration", "reading")
+PEERS = ("pooling_speed", "scoring", "calibration", "r_peers", "reading")
 SIZES = ("small", "large")
 
 

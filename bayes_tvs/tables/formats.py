@@ -1,5 +1,6 @@
 """Opening each kind of source as a grid of cells."""
 
+import codecs
 import csv
 import re
 import zipfile
@@ -169,6 +170,8 @@ def _statistical_grid(path: Path, encoding: str | None, *, spss: bool) -> Grid:
     import pyreadstat
 
     read = pyreadstat.read_sav if spss else pyreadstat.read_dta
+    # iconv, which pyreadstat uses, knows Python's canonical names for encodings but not aliases such as latin_1.
+    encoding = encoding and codecs.lookup(encoding).name
     try:
         _, about = read(path, metadataonly=True, encoding=encoding)
         _few_cells((about.number_rows or 0) * (about.number_columns or 0), path)

@@ -169,3 +169,12 @@ def test_a_mark_that_could_be_either_needs_the_option(file):
     assert read_table(file("x;y\n1,234;0,5\n5;2\n")).numbers("x").tolist() == [1.234, 5]
     with pytest.raises(InputError, match="--decimal"):
         read_table(file("x,y\n1.000,3\n25,4\n")).counts("x")
+
+
+def test_an_spss_file_takes_pythons_names_for_encodings(tmp_path):
+    pyreadstat.write_sav(FRAME, tmp_path / "table.sav")
+    assert_same(tmp_path / "table.sav", encoding="utf_8")
+
+
+def test_a_short_utf8_table_is_not_taken_for_windows_text(file):
+    assert read_studies(file("cut,tp,fn,fp,tn\n≥6,10,2,3,40\n")).frame["cut"].tolist() == ["≥6"]

@@ -1,0 +1,120 @@
+"""`calibrate`, `score`, `screen`, `cuts` and `latent` beside R's mirt and JAGS, in CPU seconds.
+
+python -m benchmarks.r_peers [--rscript PATH ...]
+
+Each comparison uses the first Rscript that has its package: Debian's r-cran-rjags, or conda-forge's r-mirt.
+Neither side's start-up is counted.
+"""
+
+import argparse
+import shutil
+import subprocess
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+import bayes_tvs as tvs
+from bayes_tvs.accuracy.settings import TYPICAL_SD
+from bayes_tvs.thresholds.priors import LKJ, VARIANCES, log_slope_root
+from benchmarks.features import answer_sheets, cut_offs, item_table, unverified
+
+SCRIPTS = Path(__file__).parent / "r"
+
+
+def having(package, rscripts):
+    for rscript in filter(shutil.which, rscripts):
+        if not subprocess.run([rscript, "-e", f"library({package})"], capture_output=True).returncode:
+            return rscript
+    print(f"Skipped: no Rscript has {package}.")
+    return None
+
+
+def run(rscript, script, *arguments):
+    return [float(word) for word in subprocess.check_output([rscript, SCRIPTS / script, *arguments]).split()]
+
+
+def warm_seconds(analysis, *arguments, **options):
+    analysis(*arguments, **options)
+    began = time.process_time()
+    analysis(*arguments, **options)
+    return time.process_time() - began
+
+
+def show(name, ours, theirs, ratio):
+    print(f"| {name} | {ours:,.4g} | {theirs:,.4g} | {ratio:.1f} |", flush=True)
+
+
+def against_mirt(rscript, rng, folder):
+    for people, length in ((500, 20), (5000, 60)):
+        items = item_table(rng, length)
+        sheets, size = answer_sheets(rng, items, people).drop(columns="id"), f"{people:,} x {length}"
+        sheets.to_csv(folder / "answers.csv", index=False)
+        fitting, person_fit = run(rscript, "mirt.R", folder / "answers.csv")
+        for name, ours, theirs in (
+            ("`calibrate --fast`", warm_seconds(tvs.calibrate, sheets, model="3pl", fast=True), fitting),
+            ("`score`", warm_seconds(tvs.score, sheets, items, high=length // 4), person_fit),
+            ("`screen`", warm_seconds(tvs.screen, sheets, high=length // 4), fitting + person_fit),
+        ):
+            show(f"{name}, {size}, s", ours, theirs, theirs / ours)
+
+
+def as_r(value):
+    if isinstance(value, dict):
+        return f"list({', '.join(f'{name} = {as_r(part)}' for name, part in value.items())})"
+    numbers = f"c({', '.join(map(str, np.ravel(value, order='F').astype(float)))})"
+    return f"array({numbers}, {as_r(np.shape(value))})" if np.ndim(value) > 1 else numbers
+
+
+def effective_draws(rscript, folder, name, model, jags, watched, data, start):
+    (folder / "data.R").write_text(as_r({"data": data, "start": start}))
+    (theirs,) = run(rscript, "jags.R", SCRIPTS / jags, folder / "data.R", *watched)
+    model.fit()  # compiles
+    found = model.fit().diagnostics
+    ours = found.min_ess / found.sampling_cpu_seconds
+    show(f"{name}, least ESS a second", ours, theirs, ours / theirs)
+
+
+def cuts_against_jags(rscript, rng, folder):
+    for studies, cuts in ((8, 3), (30, 5)):
+        model = tvs.CutsModel(cut_offs(rng, studies, cuts))
+        frame, (study, rate), knots = model.counts.frame, model.counts.places(), len(model.axis.knots)
+        first = np.isin(frame.index, [arm.rows[0] for arm in model.counts.arms])
+        data = {"studies": studies, "rows": len(frame), "knots": knots, "study": study + 1, "rate": rate + 1}
+        data |= {"typical_sd": TYPICAL_SD, "gamma": VARIANCES, "lkj": LKJ, "root": log_slope_root(knots)}
+        data |= {"basis": model.axis.basis(frame["cut"]), "positives": frame["positives"]}
+        data["previous"] = np.where(first, 1, frame.index + 1)
+        data["remaining"] = np.where(first, frame["n"], frame["positives"].shift())
+        name, start = f"`cuts`, {studies} studies x {cuts}", {"variance": np.full(4, 0.1)}
+        effective_draws(rscript, folder, name, model, "cuts.jags", ["intercept", "sd"], data, start)
+
+
+def latent_against_jags(rscript, rng, folder):
+    for tests, groups in ((2, 2), (6, 5)):
+        table, results = unverified(rng, 600 * groups, tests, groups), list(product((0, 1), repeat=tests))
+        cells = [(*result, group) for group in range(groups) for result in results]
+        counts = table.set_index(list(table.columns[:-1]))["count"].reindex(cells, fill_value=0).to_numpy()
+        counts = counts.reshape(groups, -1)
+        data = {"tests": tests, "populations": groups, "patterns": len(results), "result": np.array(results)}
+        data |= {"counts": counts, "people": counts.sum(axis=1), "ordered": np.ones(tests)}
+        name, start = f"`latent`, {tests} tests, {groups} groups", {"fpr": [0.1] * tests, "tpr": [0.8] * tests}
+        watched = ["fpr", "tpr", "base_rate"]
+        effective_draws(rscript, folder, name, tvs.LatentModel(table), "latent.jags", watched, data, start)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--rscript", nargs="+", default=[])
+    parser.add_argument("--seed", type=int, default=1)
+    given = parser.parse_args()
+    print("| | Ours | Peer | Times as fast |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for package, compare in (("mirt", against_mirt), ("rjags", cuts_against_jags), ("rjags", latent_against_jags)):
+            if rscript := having(package, [*given.rscript, "Rscript"]):
+                compare(rscript, np.random.default_rng(given.seed), Path(folder))
+
+
+if __name__ == "__main__":
+    main()
