@@ -1,7 +1,6 @@
 """Items from arrays: build one test's density, choose its grid and find the Laplace posterior."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -144,11 +143,6 @@ class ItemFit:
     design: Design
     density: ItemDensity
     laplace: Laplace
-
-    def refit(self, weights: ArrayLike) -> Self:
-        """The same answers with other weights, starting from this fit."""
-        density = replace(self.density, patterns=self.density.patterns.weighted(weights))
-        return type(self)(replace(self.design, weights=weights), *_solve(density, self.design, self.laplace.mode))
 
     def draws(self, n: int, rng: np.random.Generator) -> Floats:
         """(n, parameter) draws of the Laplace approximation, moved from the posterior's mode to its mean."""

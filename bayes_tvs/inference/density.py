@@ -25,6 +25,12 @@ _DOUBLES = types.CPointer(types.float64)
 # (size, position, gradient out, log density out, data) -> 0, or above 0 where the density is undefined.
 DENSITY_SIGNATURE = types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, _DOUBLES)
 
+# For the kernels. What allocates nothing needs no reference counting, which would only cost time.
+_CACHED: dict[str, Any] = {"cache": True, "error_model": "numpy"}
+compiled: Any = numba.njit(**_CACHED)
+uncounted: Any = numba.njit(**_CACHED | {"_nrt": False})
+inlined: Any = numba.njit(**_CACHED | {"_nrt": False}, forceinline=True)
+
 
 def from_function(density: Callable[[Vector], tuple[float, Vector]], size: int, start: Start) -> Sampler:
     """A sampler for a Python function that returns the log density and its gradient."""

@@ -1,7 +1,6 @@
 """A prior stated as a range and a probability. It imports nothing heavy until a prior is solved."""
 
 import math
-from statistics import NormalDist
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
@@ -49,11 +48,6 @@ class Range(BaseModel):
 
     def __str__(self) -> str:
         return f"{self.probability * 100:g}% between {self.low:g} and {self.high:g}"
-
-    def normal(self) -> tuple[float, float]:
-        """The mean and SD of the normal distribution with this range."""
-        reach = NormalDist().inv_cdf((1 + self.probability) / 2)
-        return (self.low + self.high) / 2, (self.high - self.low) / (2 * reach)
 
     def gamma(self) -> tuple[float, float]:
         """The shape and rate of the gamma distribution with this range; from 0, the shape is one half."""

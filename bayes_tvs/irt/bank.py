@@ -183,10 +183,6 @@ class ItemBank:
         above, below = self.log_p(theta + _STEP), self.log_p(theta - _STEP)
         return np.subtract(above, below, out=np.zeros_like(above), where=np.isfinite(above)) / (2 * _STEP)
 
-    def slope(self, theta: ArrayLike) -> Floats:
-        """The derivative of `p_correct` in ability."""
-        return self.p_correct(theta) * self.right_wrong().log_slope(theta)[:, :, 1]
-
     def information(self, theta: ArrayLike) -> Floats:
         """Fisher's information, with shape (draw, item, node)."""
         return (np.exp(self.log_p(theta)) * self.log_slope(theta) ** 2).sum(axis=2)

@@ -10,31 +10,27 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import njit
 
-from bayes_tvs.inference.density import DENSITY_SIGNATURE
+from bayes_tvs.inference.density import DENSITY_SIGNATURE, compiled, inlined
 
 # Words, tests, populations, cells, varying tests, sets, nodes, ordered, fixed groups, the gamma shape and rate of
 # a variance, and the most dependence.
 HEAD = 12
-_compiled = njit(cache=True, error_model="numpy")
-# These allocate nothing, so reference counting would only cost time.
-_inlined: Any = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)  # type: ignore[call-overload]
 
 
-@_inlined
+@inlined
 def _both(logit: float) -> tuple[float, float]:
     """One minus a rate, and the rate, each to full precision."""
     odds = math.exp(min(logit, 600.0))
     return 1 / (1 + odds), odds / (1 + odds)
 
 
-@_inlined
+@inlined
 def _ndtr(x: float) -> float:
     return math.erfc(-x / math.sqrt(2)) / 2
 
 
-@_inlined
+@inlined
 def _probit(logit: float) -> float:
     """The normal quantile of a rate, from its logit, by Newton's method on the log of the smaller tail."""
     goal, z = np.log(_both(abs(logit))[0]), -math.sqrt(abs(logit))
@@ -44,14 +40,14 @@ def _probit(logit: float) -> float:
     return z if logit < 0 else -z
 
 
-@_inlined
+@inlined
 def _beta(logit: float, a: float, b: float) -> tuple[float, float]:
     """A beta prior on the logit scale, and its derivative."""
     rest, rate = _both(logit)
     return a * logit + (a + b) * np.log(rest), a - (a + b) * rate
 
 
-@_inlined
+@inlined
 def _add_cells(cells: Any, sets: Any, share: Any, chance: Any, weights: Any, fixed: bool, work: Any) -> float:
     """The log likelihood of one population's cells.
 
@@ -101,7 +97,7 @@ def _add_cells(cells: Any, sets: Any, share: Any, chance: Any, weights: Any, fix
     return total
 
 
-@_inlined
+@inlined
 def _fill_chances(logit: float, rho: float, nodes: Any, chance: Any) -> None:
     """P(negative) and P(positive) at each node of a test's factor, and overall; ``rho`` is NaN if it has none."""
     chance[0, 0], chance[1, 0] = chance[0, len(nodes)], chance[1, len(nodes)] = _both(logit)
@@ -112,7 +108,7 @@ def _fill_chances(logit: float, rho: float, nodes: Any, chance: Any) -> None:
             chance[0, n], chance[1, n] = _ndtr(-z) + 1e-30, _ndtr(z) + 1e-30
 
 
-@_inlined
+@inlined
 def _pull_back(logit: float, rho: float, nodes: Any, chance: Any, credit: Any) -> tuple[float, float]:
     """The derivatives by the logit and the correlation of `_fill_chances`."""
     last = len(nodes)
@@ -128,7 +124,7 @@ def _pull_back(logit: float, rho: float, nodes: Any, chance: Any, credit: Any) -
     return d_logit, d_rho
 
 
-@_compiled
+@compiled
 def log_density(x: Any, data: Any, gradient: Any) -> float:
     """The log posterior at ``x``, less its constant. ``data`` is from `bayes_tvs.latent_class.native.pack`."""
     tests, populations, size, varying = int(data[1]), int(data[2]), int(data[3]), int(data[4])

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
-from scipy.special import expit, logit, ndtr, ndtri, polygamma, roots_hermitenorm
+from scipy.special import expit, logit, ndtr, ndtri, polygamma
 
 from bayes_tvs.accuracy.accuracy import Accuracy
-from bayes_tvs.accuracy.settings import RATES
+from bayes_tvs.accuracy.settings import RATES, SETTINGS, deviates
 from bayes_tvs.latent_class.data import NOT_GIVEN, Cells
 from bayes_tvs.latent_class.problem import Problem
 from bayes_tvs.results.posterior import Posterior
@@ -57,10 +57,9 @@ def accuracy(problem: Problem, posterior: xr.Dataset, seed: int, ci_prob: float)
         rates = rates.isel(test=[0])
     if problem.varying:
         centre, sd = logit(rates), posterior["sd"].rename(varying="test")
-        nodes, weights = roots_hermitenorm(31)
-        average: Any = sum(w * expit(centre + z * sd) for z, w in zip(nodes, weights / weights.sum(), strict=True))
+        average: Any = sum(weight * expit(centre + node * sd) for node, weight in deviates())
         new = expit(centre + sd * np.random.default_rng(seed).standard_normal(sd.shape))
-        rates = xr.concat([rates, average, new], pd.Index(["typical", "average", "new"], name="setting"))
+        rates = xr.concat([rates, average, new], pd.Index(list(SETTINGS), name="setting"))
     if problem.crossed.layout != "patterns":
         rates = rates.squeeze("test", drop=True)
     return Accuracy(*(rates.sel(rate=rate, drop=True) for rate in RATES), ci_prob=ci_prob)

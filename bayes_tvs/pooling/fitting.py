@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from bayes_tvs.accuracy.accuracy import Accuracy
-from bayes_tvs.accuracy.settings import RATES
+from bayes_tvs.accuracy.settings import RATES, SETTINGS
 from bayes_tvs.inference.sampler import Sampled
 from bayes_tvs.pooling import classical, findings, outputs, settings, sroc, suitability, wording
 from bayes_tvs.pooling.checks import run_checks
@@ -101,8 +101,8 @@ def parts(model: "PoolingModel") -> dict[str, Any]:
 def _accuracy(problem: Problem, posterior: xr.Dataset, ci_prob: float) -> Accuracy:
     if not problem.varies:
         return Accuracy(posterior["fpr"], posterior["tpr"], ci_prob=ci_prob)
-    labels = xr.DataArray(list(settings.SETTINGS), dims="setting")
-    fpr, tpr = (xr.concat([posterior[rate + end] for end in settings.SETTINGS.values()], labels) for rate in RATES)
+    labels = xr.DataArray(list(SETTINGS), dims="setting")
+    fpr, tpr = (xr.concat([posterior[rate + end] for end in SETTINGS.values()], labels) for rate in RATES)
     return Accuracy(fpr, tpr, ci_prob=ci_prob)
 
 

@@ -15,18 +15,14 @@ from typing import Any
 import numba
 import numpy as np
 
-from bayes_tvs.inference.density import DENSITY_SIGNATURE
+from bayes_tvs.inference.density import DENSITY_SIGNATURE, compiled, inlined, uncounted
 from bayes_tvs.pooling.layout import HEAD, HEAD_WORDS, ROW, ROW_WORDS
 
 _NEGLIGIBLE = 1e-13
 _NO_STEPS = (0.0,) * 14
-# Nothing here allocates, so reference counting would only cost time.
-_SETTINGS: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
-_jit: Any = numba.njit(**_SETTINGS)
-_inlined: Any = numba.njit(**_SETTINGS, forceinline=True)
 
 
-@_inlined
+@inlined
 def _rate(logit: float) -> tuple[float, float]:
     """A rate and its complement, each to full precision."""
     odds = math.exp(min(max(logit, -300.0), 300.0))
@@ -34,12 +30,12 @@ def _rate(logit: float) -> tuple[float, float]:
     return odds * complement, complement
 
 
-@_inlined
+@inlined
 def _softplus(value: float) -> float:
     return max(value, 0.0) + math.log1p(math.exp(-abs(value)))
 
 
-@_inlined
+@inlined
 def _binomial(n: float, positives: float, p: float, q: float) -> tuple[float, float]:
     """The log likelihood without its constant, and its slope in ``p``."""
     negatives = n - positives
@@ -47,7 +43,7 @@ def _binomial(n: float, positives: float, p: float, q: float) -> tuple[float, fl
     return value, positives / p - negatives / q
 
 
-@_jit
+@uncounted
 def _convolution(n0: float, n1: float, positives: float, x: float, y: float) -> tuple[float, float, float]:
     """Log P(positives) among ``n0`` people with logit rate ``x`` and ``n1`` with ``y``, and its two slopes.
 
@@ -83,7 +79,7 @@ def _convolution(n0: float, n1: float, positives: float, x: float, y: float) -> 
     return value + math.log(total), positives - true_positives - n0 * f, true_positives - n1 * t
 
 
-@_inlined
+@inlined
 def _likelihood(row: Any, x: float, y: float, level: float) -> tuple[float, float, float, float]:
     """A row's log likelihood and its slopes in logit FPR, logit TPR and the base rate's logit."""
     if row.counted:
@@ -105,7 +101,7 @@ def _likelihood(row: Any, x: float, y: float, level: float) -> tuple[float, floa
     return value, df * f * not_f, dt * t * not_t, dlevel
 
 
-@_inlined
+@inlined
 def _place(site: Any, mean: Any, scale: Any, w: Any) -> Any:
     """Map ``w`` to the deviates z; also return the Jacobian and what `_unplace` needs.
 
@@ -129,7 +125,7 @@ def _place(site: Any, mean: Any, scale: Any, w: Any) -> Any:
     return z, k * inverse, (c, first, k, shift, tilt, c1, c2, c3, second, root, inverse, shrink, along, step)
 
 
-@_inlined
+@inlined
 def _unplace(site: Any, w: Any, steps: Any, slopes: Any) -> Any:
     """Carry slopes back through `_place` and its log Jacobian, from z to ``w``."""
     c, first, k, shift, tilt, c1, c2, c3, second, root, inverse, shrink, along, step = steps
@@ -148,12 +144,12 @@ def _unplace(site: Any, w: Any, steps: Any, slopes: Any) -> Any:
     return dmean, dscale, (dz1 * k + dalong * c1, dz2 + dalong * c2, dz3 + dalong * c3)
 
 
-@_inlined
+@inlined
 def _logits(mean: Any, scale: Any, z: Any) -> tuple[float, float, float]:
     return mean[0] + scale[0] * z[0], mean[1] + scale[1] * z[0] + scale[2] * z[1], mean[2] + scale[3] * z[2]
 
 
-@_inlined
+@inlined
 def _unlogits(scale: Any, z: Any, slope: Any, slopes: Any) -> Any:
     """Add slopes in the three logits to those in the mean, the scale and z."""
     (dx, dy, dlevel), (dmean, dscale, dz) = slope, slopes
@@ -164,7 +160,7 @@ def _unlogits(scale: Any, z: Any, slope: Any, slopes: Any) -> Any:
     )
 
 
-@_inlined
+@inlined
 def _shear(site: Any, mean: Any, scale: Any, z: Any) -> Any:
     """Move a large mixed group from its site's straight ridge toward the true, curved one.
 
@@ -192,7 +188,7 @@ def _shear(site: Any, mean: Any, scale: Any, z: Any) -> Any:
     return (z[0] + move * b2, z[1] + move * (a - b1), z[2]), (gap, by_difference, by_level, weight, move)
 
 
-@_inlined
+@inlined
 def _unshear(site: Any, scale: Any, z: Any, steps: Any, slopes: Any) -> Any:
     """Carry slopes back through `_shear`, which started from this z."""
     if not site.ridge:
@@ -208,20 +204,20 @@ def _unshear(site: Any, scale: Any, z: Any, steps: Any, slopes: Any) -> Any:
     return _unlogits(scale, z, slope, (dmean, (dscale[0] + da, dscale[1] - dapart, dscale[2] + db2), dz))
 
 
-@_inlined
+@inlined
 def _from_prior(z: Any) -> Any:
     """The slopes of z's own log density in the mean, the scale and z."""
     return (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (-z[0], -z[1], -z[2])
 
 
-@_inlined
+@inlined
 def _rate_prior(logit: float, a: float, b: float, precision: float) -> tuple[float, float]:
     """`priors.RatePrior` on the logit scale, and its slope."""
     p, q = _rate(logit)
     return a * math.log(p) + b * math.log(q) - precision * logit**2 / 2, a * q - b * p - precision * logit
 
 
-@_inlined
+@inlined
 def _sd_prior(raw: float, shape: float, rate: float) -> tuple[float, float, float, float]:
     """The SD, its slope in ``raw``, and the log density of ``raw`` with its slope. The variance is gamma."""
     sd, (stretch, rest) = _softplus(raw), _rate(raw)
@@ -229,13 +225,13 @@ def _sd_prior(raw: float, shape: float, rate: float) -> tuple[float, float, floa
     return sd, stretch, value, ((2 * shape - 1) / sd - 2 * rate * sd) * stretch + rest
 
 
-@_inlined
+@inlined
 def _coefficient(head: Any, v: Any, column: int) -> tuple[float, float]:
     x, y = v[2 * column], v[2 * column + 1]
     return x, x + _softplus(y) if head.ordered and column < head.baselines else y
 
 
-@_inlined
+@inlined
 def _centre(head: Any, design: Any, index: int, v: Any) -> tuple[float, float]:
     x, y = 0.0, 0.0
     for column in range(head.columns):
@@ -244,14 +240,14 @@ def _centre(head: Any, design: Any, index: int, v: Any) -> tuple[float, float]:
     return x, y
 
 
-@_inlined
+@inlined
 def _add_centre(design: Any, index: int, g: Any, dx: float, dy: float) -> None:
     for column in range(design.shape[1]):
         g[2 * column] += design[index, column] * dx
         g[2 * column + 1] += design[index, column] * dy
 
 
-@_jit
+@uncounted
 def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> float:
     """The log density at ``v``, with its gradient written to ``g``. `layout` says what lies where.
 
@@ -364,7 +360,7 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
     return logp + math.log(jacobian)
 
 
-@numba.njit(cache=True)
+@compiled
 def convolutions(n0: Any, n1: Any, positives: Any, x: Any, y: Any) -> Any:
     """For counted rows: the log likelihood, less the log factorials of ``n0`` and ``n1``, and its two slopes."""
     value, dx, dy = np.empty(len(x)), np.empty(len(x)), np.empty(len(x))
@@ -373,7 +369,7 @@ def convolutions(n0: Any, n1: Any, positives: Any, x: Any, y: Any) -> Any:
     return value, dx, dy
 
 
-@numba.njit(cache=True)
+@compiled
 def evaluate(head: Any, rows: Any, design: Any, positions: Any, studies: int) -> Any:
     """At each position: the log density, its gradient, and each study's three logits and their prior means."""
     logp, gradient = np.empty(len(positions)), np.empty(positions.shape[1])
@@ -383,7 +379,7 @@ def evaluate(head: Any, rows: Any, design: Any, positions: Any, studies: int) ->
     return logp, gradient, kept
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled
 def integrate(row: Any, means: Any, scales: Any, nodes: Any, log_weights: Any) -> Any:
     """One row's log likelihood at each draw, with its own deviates integrated out over nodes in ``w``."""
     result, terms = np.empty(len(means)), np.empty(len(nodes))

@@ -7,12 +7,10 @@ import xarray as xr
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from bayes_tvs.accuracy.settings import RATES
+from bayes_tvs.accuracy.settings import RATES, deviates
 from bayes_tvs.pooling.problem import Problem
 
-SETTINGS = {"typical": "", "average": "_average", "new": "_new"}
 _SAMPLE = ("chain", "draw")
-_GRID = np.linspace(-4, 4, 49)
 
 
 def centres(problem: Problem, posterior: xr.Dataset) -> NDArray[np.float64]:
@@ -46,7 +44,7 @@ def rates(problem: Problem, posterior: xr.Dataset, seed: int) -> dict[str, xr.Da
     spread = {}
     if problem.varies:
         sd, scale = posterior["sd"].to_numpy()[..., None, :], _new_scale(posterior)
-        found["_average"] = sum(weight * expit(centre + node * sd) for node, weight in _deviates(scale))
+        found["_average"] = sum(weight * expit(centre + node * sd) for node, weight in deviates(scale))
         effects = draw_effects(cholesky(posterior) * scale[..., None], np.random.default_rng(seed))
         found["_new"] = expit(centre + effects[..., None, :])
         spread = {f"sd_{rate}": posterior["sd"].sel(rate=rate, drop=True) for rate in RATES}
@@ -68,11 +66,3 @@ def _new_scale(posterior: xr.Dataset) -> NDArray[np.float64]:
         return np.ones((1, 1))
     share = posterior.get("article_share", 0)
     return np.asarray(np.sqrt(share + (1 - share) * posterior["new_scale"] ** 2))
-
-
-def _deviates(scales: NDArray[np.float64]) -> list[tuple[float, float]]:
-    """Nodes and weights for a normal deviate times any of these scales, spaced to reach heavy tails."""
-    nodes, column = np.sinh(_GRID), scales.reshape(-1, 1)
-    weights = np.exp(-0.5 * (nodes / column) ** 2) * np.cosh(_GRID)
-    weights = (weights / weights.sum(axis=1, keepdims=True)).mean(axis=0)
-    return [(node, weight) for node, weight in zip(nodes, weights, strict=True) if weight > 1e-14]

@@ -99,6 +99,12 @@ def before_fitting(studies: StudyTable, problem: Problem) -> Iterator[Check]:
             "are all far too high it is too low, and the reverse, by more than its interval shows."
         )
         yield Check("Nothing anchors the TPR", "caution", text)
+    if rows.latent.any() and not ((rows.n0 > 0) | (rows.low + rows.span < 0.5)).any():
+        text = (
+            "Nobody here is known to be without the condition, so the FPR rests wholly on the assumed base rates. If "
+            "they are all too high it is too low, which overstates the evidence of a positive result."
+        )
+        yield Check("Nothing anchors the FPR", "caution", text)
     if problem.ordered:
         text = "The base rates are too vague to show which rate is the higher, so TPR was held above FPR."
         yield Check("Order of the rates", "caution", text)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import BSpline
 from scipy.special import expit, roots_hermitenorm
 
-from bayes_tvs.accuracy.settings import RATES
+from bayes_tvs.accuracy.settings import RATES, SETTINGS, deviates
 from bayes_tvs.results.errors import InputError
 from bayes_tvs.thresholds.data import CutCounts
 
@@ -75,17 +75,13 @@ def setting_rates(axis: Axis, posterior: xr.Dataset, cuts: NDArray[np.float64], 
     shared = (factor[:2] * factor[2:]).sum(axis=1)[:, None] / sd[:2]
     own = np.sqrt(sd[2:] ** 2 - shared**2).astype(np.float32)
     average = np.zeros_like(fall)
-    for node, weight in _normal_nodes(7):
+    nodes, weights = roots_hermitenorm(7)
+    for node, weight in zip(nodes, weights / weights.sum(), strict=True):
         mean = (level + node * shared - np.exp(node * sd[:2]) * fall).astype(np.float32)
         # NumPy's single-precision tanh is many times faster than expit.
-        average += weight * sum(w * np.tanh((mean + z * own) / 2) for z, w in _normal_nodes(15))
+        average += weight * sum(w * np.tanh((mean + z * own) / 2) for z, w in deviates())
     return xr.DataArray(
         np.stack([expit(level - fall), ((1 + average) / 2).clip(1e-7, 1 - 1e-7), new]),
         dims=("setting", "rate", "cut", "chain", "draw"),
-        coords={"setting": ["typical", "average", "new"], "rate": list(RATES), "cut": cuts},
+        coords={"setting": list(SETTINGS), "rate": list(RATES), "cut": cuts},
     )
-
-
-def _normal_nodes(size: int) -> list[tuple[float, float]]:
-    nodes, weights = roots_hermitenorm(size)
-    return list(zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True))

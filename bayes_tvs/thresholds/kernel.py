@@ -13,18 +13,14 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import njit
 
-from bayes_tvs.inference.density import DENSITY_SIGNATURE
+from bayes_tvs.inference.density import DENSITY_SIGNATURE, compiled, inlined
 
 # Three sizes; the gamma shapes and rates of the four variances; the LKJ shape; and the SD of a typical logit.
 HEAD = 13
-_compiled = njit(cache=True, error_model="numpy")
-# These allocate nothing, so reference counting would only cost time.
-_inlined: Any = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)  # type: ignore[call-overload]
 
 
-@_inlined
+@inlined
 def _dot(left: Any, right: Any) -> float:
     total = 0.0
     for j in range(len(right)):
@@ -32,7 +28,7 @@ def _dot(left: Any, right: Any) -> float:
     return total
 
 
-@_compiled
+@compiled
 def _unpack(data: Any) -> Any:
     """The arrays that `bayes_tvs.thresholds.native.pack` joins."""
     studies, rows, knots = int(data[0]), int(data[1]), int(data[2])
@@ -48,7 +44,7 @@ def _unpack(data: Any) -> Any:
     )
 
 
-@_inlined
+@inlined
 def _arm(rows: Any, level: float, steepness: float, slope: Any, d_slope: Any) -> tuple[float, float, float]:
     """One arm's log likelihood, and its derivatives by the level and by the log steepness.
 
@@ -80,7 +76,7 @@ def _arm(rows: Any, level: float, steepness: float, slope: Any, d_slope: Any) ->
     return total, d_level, d_steepness
 
 
-@_compiled
+@compiled
 def _cholesky(x: Any, factor: Any) -> None:
     at = 4
     for k in range(4):
@@ -92,7 +88,7 @@ def _cholesky(x: Any, factor: Any) -> None:
         factor[k, k] = left
 
 
-@_compiled
+@compiled
 def _covariance_prior(x: Any, priors: Any, factor: Any, d_factor: Any, gradient: Any) -> float:
     """The prior of the SDs and correlations. It also passes ``d_factor`` back to them."""
     total, at = 0.0, 4
@@ -112,7 +108,7 @@ def _covariance_prior(x: Any, priors: Any, factor: Any, d_factor: Any, gradient:
     return total
 
 
-@_inlined
+@inlined
 def _slope_prior(x: Any, root: Any, slope: Any, d_slope: Any, gradient: Any) -> float:
     """The prior of the slopes' standard normals. It also passes ``d_slope`` back to them."""
     total, knots = 0.0, len(root)
@@ -125,7 +121,7 @@ def _slope_prior(x: Any, root: Any, slope: Any, d_slope: Any, gradient: Any) -> 
     return total
 
 
-@_inlined
+@inlined
 def _studies(x: Any, table: Any, gradient: Any, shared: Any, d_shared: Any, kept: Any, work: Any) -> float:
     """The density of every study's effects and counts, given the ``shared`` slopes and Cholesky factor."""
     (starts, rows, sites), (slope, factor), (d_slope, d_factor) = table, shared, d_shared
@@ -171,7 +167,7 @@ def _studies(x: Any, table: Any, gradient: Any, shared: Any, d_shared: Any, kept
     return total
 
 
-@_compiled
+@compiled
 def log_density(x: Any, data: Any, gradient: Any, slope: Any, factor: Any, kept: Any) -> float:
     """Fill ``gradient``, ``slope``, ``factor`` and ``kept``: each study's four effects and its log likelihood."""
     priors, root, starts, rows, sites = _unpack(data)
@@ -189,7 +185,7 @@ def log_density(x: Any, data: Any, gradient: Any, slope: Any, factor: Any, kept:
     return total + _covariance_prior(x[spread:], priors, factor, d_factor, gradient[spread:])
 
 
-@_compiled
+@compiled
 def expand(positions: Any, data: Any) -> tuple[Any, Any, Any]:
     """``slope``, ``factor`` and ``kept`` of `log_density`, for each position."""
     draws, gradient = len(positions), np.empty(positions.shape[1])

@@ -5,10 +5,12 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import expit
 
 import bayes_tvs as tvs
 from bayes_tvs.accuracy import formulas
 from bayes_tvs.accuracy.readouts import natural_frequencies, tvs_table
+from bayes_tvs.accuracy.settings import deviates
 from bayes_tvs.results.posterior import interval
 
 SIRS = {"tp": 100, "fn": 106, "fp": 1, "tn": 196}
@@ -199,3 +201,9 @@ def test_a_local_count_needs_its_cut():
         tvs.summary(table, local="300/1000")
     found = tvs.summary(table, local="300/1000", local_cut=6).estimates.query("name == 'local_base_rate'").iloc[0]
     assert (found["cut"], found["median"]) == pytest.approx((6, 0.28 / 0.58), abs=0.002)
+
+
+@pytest.mark.parametrize(("centre", "sd"), [(-3.5, 1.8), (-9, 4), (2, 0.1), (-12, 3)])
+def test_the_average_over_settings_is_exact_for_wide_spreads(centre, sd):
+    exact = stats.norm.expect(lambda z: expit(centre + sd * z), lb=-12, ub=12, epsabs=1e-14)
+    assert sum(weight * expit(centre + sd * node) for node, weight in deviates()) == pytest.approx(exact, rel=1e-3)

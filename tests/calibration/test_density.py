@@ -103,7 +103,8 @@ def test_the_funnel_map_has_the_right_gradient_and_jacobian():
 def test_a_weight_of_two_is_a_repeated_examinee():
     weights = 1 + (np.arange(300) < 100)
     repeated = fit_items(Design(choices=np.repeat(SHEETS, weights, axis=0), model="2pl"))
-    assert fit_items(DESIGNS["2pl"]).refit(weights).laplace.mode == pytest.approx(repeated.laplace.mode, abs=2e-3)
+    weighted = fit_items(replace(DESIGNS["2pl"], weights=weights))
+    assert weighted.laplace.mode == pytest.approx(repeated.laplace.mode, abs=2e-3)
 
 
 def test_the_grid_follows_the_information():

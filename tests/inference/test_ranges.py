@@ -27,7 +27,7 @@ def test_bad_ranges_are_refused(written):
 def test_distributions_have_the_stated_range_and_equal_tails(ends):
     stated = Range.model_validate(ends)
     shape, rate = stated.gamma()
-    for solved in stats.beta(*stated.beta()), stats.norm(*stated.normal()), stats.gamma(shape, scale=1 / rate):
+    for solved in stats.beta(*stated.beta()), stats.gamma(shape, scale=1 / rate):
         assert solved.interval(ends[2]) == pytest.approx(ends[:2], rel=1e-6)
 
 

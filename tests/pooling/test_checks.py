@@ -100,7 +100,8 @@ def test_drift_and_unanchored_base_rates_are_cautioned():
         found, free = finding(fit, "Drift with the base rate"), fit.tables["sensitivity"].iloc[-1]
         assert found.verdict == "caution" and "Accuracy differs" in found.text
         assert free["tpr_lower"] < world.truth(rng)["tpr"] < free["tpr_upper"] < fit.accuracy("typical").tpr.median
-    assert "rests wholly on the assumed" in str(PoolingModel(world.table(rng, layout)))
+    guessed = str(PoolingModel(world.table(rng, layout)))
+    assert "TPR rests wholly on the assumed" in guessed and "FPR rests wholly on the assumed" in guessed
     assert "rests wholly on the assumed" not in str(PoolingModel(tomm()))
 
 
