@@ -26,10 +26,10 @@ _DOUBLES = types.CPointer(types.float64)
 DENSITY_SIGNATURE = types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, _DOUBLES)
 
 # For the kernels. What allocates nothing needs no reference counting, which would only cost time.
-_CACHED: dict[str, Any] = {"cache": True, "error_model": "numpy"}
-compiled: Any = numba.njit(**_CACHED)
-uncounted: Any = numba.njit(**_CACHED | {"_nrt": False})
-inlined: Any = numba.njit(**_CACHED | {"_nrt": False}, forceinline=True)
+_UNCOUNTED: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
+compiled: Any = numba.njit(cache=True, error_model="numpy")
+uncounted: Any = numba.njit(**_UNCOUNTED)
+inlined: Any = numba.njit(**_UNCOUNTED, forceinline=True)
 
 
 def from_function(density: Callable[[Vector], tuple[float, Vector]], size: int, start: Start) -> Sampler:

@@ -75,6 +75,17 @@ class Answers:
         people = len(self) if self.counts is None else int(self.counts.sum())
         return f"Answers of {count(people, 'examinee')} to {count(len(self.items), 'item')}, from {self.file}"
 
+    def chosen_as(self, labels: Sequence[str]) -> NDArray[np.int8]:
+        """``chosen``, as positions in another list of labels, such as an item bank's."""
+        if self.chosen is None:
+            raise InputError("The answers are only right or wrong.", "Give the options chosen, and --key.")
+        known = {option_label(label): position for position, label in enumerate(labels)}
+        for position, label in enumerate(self.labels):
+            if label not in known and (self.chosen == position).any():
+                remedy = f"The options are {listing(labels)}. If it means no answer, give --missing {label}."
+                raise InputError(f"The items have no option {quoted(label)}.", remedy, file=self.file)
+        return recode(self.chosen, (known.get(label, MISSING) for label in self.labels))
+
 
 def read_answers(source: Any, options: AnswerOptions | None = None, items: Sequence[str] | None = None) -> Answers:
     """Read answer sheets whole.

@@ -51,6 +51,7 @@ def test_options_and_a_key(file, text):
     assert answers.scored.tolist() == SCORED
     assert answers.items == tuple(KEY) and answers.labels == tuple("ABCD")
     assert answers.chosen[1].tolist() == [0, -1, 3, 3]
+    assert answers.chosen_as("DCBA")[1].tolist() == [3, -1, 0, 0]
 
 
 def test_a_key_in_the_first_row(file):
