@@ -17,7 +17,7 @@ from bayes_tvs.thresholds.api import cuts
 from bayes_tvs.thresholds.choice import best_cuts, candidates
 from bayes_tvs.thresholds.model import CutsModel
 from bayes_tvs.thresholds.native import NativeModel
-from bayes_tvs.thresholds.priors import LKJ, VARIANCES, log_slope_root
+from bayes_tvs.thresholds.priors import EFFECT_VARIANCES, LKJ, log_slope_root
 from bayes_tvs.thresholds.single import draw_rates, smoothed
 from benchmarks import parts, sbc
 
@@ -59,7 +59,7 @@ def sbc_trial():
 
     def trial(rng):
         intercept, correlation = rng.normal(0, TYPICAL_SD, 2), lkj(rng)
-        sd = np.sqrt(rng.gamma(VARIANCES[:, 0], 1 / VARIANCES[:, 1]))
+        sd = np.sqrt(rng.gamma(EFFECT_VARIANCES[:, 0], 1 / EFFECT_VARIANCES[:, 1]))
         slope = np.exp(rng.normal(size=(2, len(axis.knots))) @ log_slope_root(len(axis.knots)).T)
         effects = rng.multivariate_normal(np.zeros(4), correlation, len(counts.studies)) * sd
         positives = np.empty(len(basis))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from bayes_tvs.accuracy.settings import VARIANCE
+from bayes_tvs.accuracy.settings import VARIANCES
 from bayes_tvs.latent_class import native
 from bayes_tvs.latent_class.api import latent
 from bayes_tvs.latent_class.model import LatentModel
@@ -96,7 +96,7 @@ def reference_studies(rng, studies, rates, sd, n):
 
 
 def varying_studies(rng):
-    rates, sd = ordered_rates(rng, REFERENCE_SHAPES), np.sqrt(rng.gamma(VARIANCE[0], 1 / VARIANCE[1], 2))
+    rates, sd = ordered_rates(rng, REFERENCE_SHAPES), np.sqrt([rng.gamma(shape, 1 / rate) for shape, rate in VARIANCES])
     table, base_rates = reference_studies(rng, 5, rates, sd, 60)
     drawn = posterior(table, rng, **REFERENCE)
     return compared(drawn, rates, base_rates[0]) | {"SD of logit TPR": (sd[1], drawn["sd"][..., 0, 1])}

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from bayes_tvs.accuracy.settings import TYPICAL_SD, VARIANCE
+from bayes_tvs.accuracy.settings import TYPICAL_SD, VARIANCES
 from bayes_tvs.pooling import settings
 from bayes_tvs.pooling.classical import paper_regression
 from bayes_tvs.pooling.model import PoolingModel
@@ -55,7 +55,7 @@ def sbc_trial(kind):
     def trial(rng):
         layout, effects, options = every_kind_layout(), None, {"common": kind == "common"}
         rates = rng.beta(0.5, 0.5, 2) if kind == "common" else expit(rng.normal(0, TYPICAL_SD, 2))
-        sds = np.sqrt(rng.gamma(VARIANCE[0], 1 / VARIANCE[1], 2)) * (kind != "common")
+        sds = np.sqrt([rng.gamma(shape, 1 / rate) for shape, rate in VARIANCES]) * (kind != "common")
         world = World(*rates, *sds, correlation=2 * rng.beta(2, 2) - 1, base_rate_bias=rng.normal(0, 0.35))
         more = {}
         if kind == "regression":

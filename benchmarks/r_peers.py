@@ -18,7 +18,7 @@ import numpy as np
 
 import bayes_tvs as tvs
 from bayes_tvs.accuracy.settings import TYPICAL_SD
-from bayes_tvs.thresholds.priors import LKJ, VARIANCES, log_slope_root
+from bayes_tvs.thresholds.priors import EFFECT_VARIANCES, LKJ, log_slope_root
 from benchmarks.features import answer_sheets, cut_offs, item_table, unverified
 
 SCRIPTS = Path(__file__).parent / "r"
@@ -83,7 +83,7 @@ def cuts_against_jags(rscript, rng, folder):
         frame, (study, rate), knots = model.counts.frame, model.counts.places(), len(model.axis.knots)
         first = np.isin(frame.index, [arm.rows[0] for arm in model.counts.arms])
         data = {"studies": studies, "rows": len(frame), "knots": knots, "study": study + 1, "rate": rate + 1}
-        data |= {"typical_sd": TYPICAL_SD, "gamma": VARIANCES, "lkj": LKJ, "root": log_slope_root(knots)}
+        data |= {"typical_sd": TYPICAL_SD, "gamma": EFFECT_VARIANCES, "lkj": LKJ, "root": log_slope_root(knots)}
         data |= {"basis": model.axis.basis(frame["cut"]), "positives": frame["positives"]}
         data["previous"] = np.where(first, 1, frame.index + 1)
         data["remaining"] = np.where(first, frame["n"], frame["positives"].shift())

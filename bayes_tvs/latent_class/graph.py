@@ -10,7 +10,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_tvs.accuracy.settings import VARIANCE
+from bayes_tvs.accuracy.settings import VARIANCES
 from bayes_tvs.latent_class.priors import MOST_DEPENDENCE
 from bayes_tvs.latent_class.problem import Problem
 
@@ -30,7 +30,7 @@ def build(problem: Problem) -> pm.Model:
             )
         rates = rates[None]
         if problem.varying:
-            variance = pm.Gamma("variance", *VARIANCE, dims=("varying", "rate"))
+            variance = pm.Gamma("variance", *np.transpose(VARIANCES), dims=("varying", "rate"))
             sd = pm.Deterministic("sd", pt.sqrt(variance), dims=("varying", "rate"))
             effects = sd * pm.Normal("z", dims=("population", "varying", "rate"))
             effects = pt.zeros((len(crossed.populations), len(crossed.tests), 2))[:, problem.varying].set(effects)

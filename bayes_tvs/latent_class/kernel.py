@@ -14,8 +14,8 @@ import numpy as np
 from bayes_tvs.inference.density import DENSITY_SIGNATURE, compiled, inlined
 
 # Words, tests, populations, cells, varying tests, sets, nodes, ordered, fixed groups, the gamma shape and rate of
-# a variance, and the most dependence.
-HEAD = 12
+# each variance, and the most dependence.
+HEAD = 14
 
 
 @inlined
@@ -129,7 +129,7 @@ def log_density(x: Any, data: Any, gradient: Any) -> float:
     """The log posterior at ``x``, less its constant. ``data`` is from `bayes_tvs.latent_class.native.pack`."""
     tests, populations, size, varying = int(data[1]), int(data[2]), int(data[3]), int(data[4])
     n_sets, n_nodes, ordered, fixed = int(data[5]), int(data[6]), data[7], data[8]
-    shape, rate, most = data[9], data[10], data[11]
+    gammas, most = data[9:13].reshape((2, 2)), data[13]
     at = HEAD + 2 * n_nodes
     nodes, weights = data[HEAD : HEAD + n_nodes], data[HEAD + n_nodes : at]
     sets, shapes = data[at : at + tests], data[at + tests : at + 5 * tests].reshape((tests, 2, 2))
@@ -182,7 +182,7 @@ def log_density(x: Any, data: Any, gradient: Any) -> float:
                     gradient[sd_at + 2 * t + c] += d_logit * x[own + 2 * t + c]
                     gradient[own + 2 * t + c] += d_logit * sd[2 * t + c]
     for i, spread in enumerate(sd):
-        rest, stretch = _both(x[sd_at + i])
+        (rest, stretch), (shape, rate) = _both(x[sd_at + i]), gammas[i % 2]
         total += (2 * shape - 1) * np.log(spread) - rate * spread**2 + np.log(stretch)
         gradient[sd_at + i] = (gradient[sd_at + i] + (2 * shape - 1) / spread - 2 * rate * spread) * stretch + rest
     for t in range(tests if ordered else 0):

@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from bayes_tvs.accuracy.settings import VARIANCE
+from bayes_tvs.accuracy.settings import VARIANCES
 from bayes_tvs.inference.density import from_cfunc
 from bayes_tvs.inference.sampler import Sampler
 from bayes_tvs.latent_class import kernel
@@ -48,7 +48,7 @@ def pack(problem: Problem) -> NDArray[np.float64]:
     ends = np.searchsorted(cells.population, np.arange(len(crossed.known) + 1))
     nodes, weights = (NODES, WEIGHTS) if problem.dependent else ([0], [1])
     sizes = map(len, (sets, shapes, cells.counts, problem.varying, problem.dependent, nodes))
-    head = [0, *sizes, problem.ordered, problem.fixed_groups, *VARIANCE, MOST_DEPENDENCE]
+    head = [0, *sizes, problem.ordered, problem.fixed_groups, *np.ravel(VARIANCES), MOST_DEPENDENCE]
     groups = np.column_stack([crossed.known, shapes, ends[:-1], ends[1:]])
     parts = head, nodes, weights, sets, problem.priors.rates, groups, np.column_stack([cells.results, cells.counts])
     words = np.concatenate([np.ravel(part) for part in parts], dtype=float)

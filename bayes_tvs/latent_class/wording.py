@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bayes_tvs.accuracy.settings import VARIANCE, describe_sd
+from bayes_tvs.accuracy.settings import VARIANCES, describe_sds
 from bayes_tvs.inference.multinomial import POOR_FIT
 from bayes_tvs.latent_class.data import EVERYONE, ONLY_TEST
 from bayes_tvs.latent_class.priors import MOST_DEPENDENCE, is_stated
@@ -26,7 +26,7 @@ def priors(problem: Problem) -> dict[str, str]:
     if problem.ordered:
         words["order"] = "each test's TPR is above its FPR"
     if problem.varying:
-        words["SDs of the logits between settings"] = describe_sd(*VARIANCE)
+        words["SDs of the logits between settings"] = describe_sds(VARIANCES)
     if problem.dependent:
         words["correlation of dependent tests, in each class"] = f"Uniform(0, {MOST_DEPENDENCE:g})"
     return words

@@ -271,8 +271,8 @@ def _density(head: Any, rows: Any, design: Any, v: Any, g: Any, kept: Any) -> fl
     sd_x = sd_y = stretch_x = stretch_y = rho = rest = share = 0.0
     unshared = 1.0
     if head.varies:
-        sd_x, stretch_x, prior_x, g[at] = _sd_prior(v[at], head.variance_shape, head.variance_rate)
-        sd_y, stretch_y, prior_y, g[at + 1] = _sd_prior(v[at + 1], head.variance_shape, head.variance_rate)
+        sd_x, stretch_x, prior_x, g[at] = _sd_prior(v[at], head.shape_x, head.rate_x)
+        sd_y, stretch_y, prior_y, g[at + 1] = _sd_prior(v[at + 1], head.shape_y, head.rate_y)
         value, g[at + 2] = _rate_prior(v[at + 2], head.correlation_a, head.correlation_b, 0.0)
         p, q = _rate(v[at + 2])
         logp, rho, rest = logp + prior_x + prior_y + value, p - q, 2 * math.sqrt(p * q)

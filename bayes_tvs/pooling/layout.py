@@ -23,7 +23,7 @@ SITE = ("alone", "alone_reading", "blend_x", "blend_y", "blend_level", "blend_re
 _COPIED = ("n0", "y0", "n1", "y1", "stray", "low", "span", "centre", *ERRORS)
 _COUNTS = ("size", "rows", "columns", "baselines", "varies", "ordered", "articles", "errors", "sources_at")
 _TYPICAL = ("fpr_a", "fpr_b", "fpr_precision", "tpr_a", "tpr_b", "tpr_precision")
-_PRIORS = (*_TYPICAL, "variance_shape", "variance_rate", "correlation_a", "correlation_b")
+_PRIORS = (*_TYPICAL, "shape_x", "rate_x", "shape_y", "rate_y", "correlation_a", "correlation_b")
 
 HEAD = np.dtype([*((n, "i8") for n in _COUNTS), *((n, "f8") for n in (*_PRIORS, "slope_sd", "share_shape"))])
 ROW = np.dtype(
@@ -72,8 +72,10 @@ class Packed:
         rows["level_slot"] = np.where(latent, levels_at + np.cumsum(latent) - 1, -1)
         counts = levels_at + latent.sum(), count, columns, len(problem.design.baselines)
         parts = problem.varies, problem.ordered, problem.articles, errors, sources_at
-        shapes = *priors.fpr, *priors.tpr, *priors.variance, *priors.correlation, priors.slope_sd, SHARE_SHAPE
-        return cls(np.array([(*counts, *parts, *shapes)], HEAD), rows, design, studies, articles)
+        shapes = *priors.fpr, *priors.tpr, *np.ravel(priors.variances), *priors.correlation
+        return cls(
+            np.array([(*counts, *parts, *shapes, priors.slope_sd, SHARE_SHAPE)], HEAD), rows, design, studies, articles
+        )
 
     @property
     def size(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import xarray as xr
 
-from bayes_tvs.accuracy.settings import TYPICAL_SD, TYPICAL_TEXT, VARIANCE, describe_sd
+from bayes_tvs.accuracy.settings import TYPICAL_SD, TYPICAL_TEXT, VARIANCES, describe_sds
 from bayes_tvs.inference.ranges import Range
 from bayes_tvs.pooling.options import PoolOptions
 
@@ -30,11 +30,11 @@ class RatePrior(NamedTuple):
 
 @dataclass(frozen=True)
 class Priors:
-    """``variance`` is a gamma shape and rate, and ``correlation`` the beta shapes of (correlation + 1) / 2."""
+    """``variances`` are each rate's gamma shape and rate, and ``correlation`` the beta shapes of (correlation + 1) / 2."""
 
     fpr: RatePrior
     tpr: RatePrior
-    variance: Pair
+    variances: tuple[Pair, Pair]
     correlation: Pair
     slope_sd: float
 
@@ -42,15 +42,15 @@ class Priors:
     def of(cls, options: PoolOptions) -> Self:
         """The defaults, or the distributions that have the user's ranges."""
         usual = RatePrior(0.5, 0.5) if options.common else RatePrior(precision=TYPICAL_SD**-2)
-        variance, correlation = VARIANCE, (2.0, 2.0)
+        variances, correlation = VARIANCES, (2.0, 2.0)
         if options.priors == "uniform":
-            usual, variance = RatePrior(1, 1), (0.5, 0.5)
+            usual, variances = RatePrior(1, 1), ((0.5, 0.5),) * 2
         if sd := options.prior_sd:
-            variance = Range(low=sd.low**2, high=sd.high**2, probability=sd.probability).gamma()
+            variances = (Range(low=sd.low**2, high=sd.high**2, probability=sd.probability).gamma(),) * 2
         if rho := options.prior_correlation:
             correlation = Range(low=(rho.low + 1) / 2, high=(rho.high + 1) / 2, probability=rho.probability).beta()
         fpr, tpr = (RatePrior(*stated.beta()) if stated else usual for stated in (options.prior_fpr, options.prior_tpr))
-        return cls(fpr, tpr, variance, correlation, options.prior_slope_sd)
+        return cls(fpr, tpr, variances, correlation, options.prior_slope_sd)
 
     def log_density(self, posterior: xr.Dataset) -> xr.Dataset:
         """Each prior's log density at each draw, less its constant: that of a rate's logit and of an SD's log."""
@@ -60,9 +60,9 @@ class Priors:
         if "slope" in posterior:
             parts["slope"] = -0.5 * (posterior["slope"] / self.slope_sd) ** 2
         if "sd" in posterior:
-            (shape, rate), (up, down) = self.variance, self.correlation
+            (shape, rate), (up, down) = np.transpose(self.variances), self.correlation
             sd, rho = posterior["sd"], posterior["correlation"]
-            parts["sd"] = 2 * shape * np.log(sd) - rate * sd**2
+            parts["sd"] = np.log(sd) * 2 * shape - sd**2 * rate
             parts["correlation"] = (up - 1) * np.log1p(rho) + (down - 1) * np.log1p(-rho)
         return xr.Dataset(parts).transpose("chain", "draw", ...)
 
@@ -74,7 +74,7 @@ class Priors:
         }
         if options.common:
             return words
-        sd = describe_sd(*self.variance) + (f": {options.prior_sd}" if options.prior_sd else "")
+        sd = describe_sds(self.variances) + (f": {options.prior_sd}" if options.prior_sd else "")
         rho = "LKJ(2)"
         if options.prior_correlation:
             rho = f"stretched {RatePrior(*self.correlation).describe(options.prior_correlation)}"

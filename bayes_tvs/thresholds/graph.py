@@ -18,7 +18,7 @@ from bayes_tvs.accuracy.settings import TYPICAL_SD
 from bayes_tvs.thresholds.curves import EFFECTS, Axis
 from bayes_tvs.thresholds.data import CutCounts
 from bayes_tvs.thresholds.native import arrangements
-from bayes_tvs.thresholds.priors import LKJ, VARIANCES, log_slope_root
+from bayes_tvs.thresholds.priors import EFFECT_VARIANCES, LKJ, log_slope_root
 
 
 def build(counts: CutCounts, axis: Axis) -> pm.Model:
@@ -52,7 +52,7 @@ def build(counts: CutCounts, axis: Axis) -> pm.Model:
 def _cholesky() -> Any:
     """Gamma variances and an LKJ correlation matrix, built from its partial correlations."""
     size = len(EFFECTS)
-    sd = pm.Deterministic("sd", pt.sqrt(pm.Gamma("variance", *VARIANCES.T, dims="effect")), dims="effect")
+    sd = pm.Deterministic("sd", pt.sqrt(pm.Gamma("variance", *EFFECT_VARIANCES.T, dims="effect")), dims="effect")
     rows, columns = np.tril_indices(size, -1)
     shapes = LKJ + (size - 2 - columns) / 2
     partial = pt.zeros((size, size))[rows, columns].set(2 * pm.Beta("half_partial", shapes, shapes) - 1)

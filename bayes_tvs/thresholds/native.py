@@ -11,7 +11,7 @@ from bayes_tvs.inference.sampler import Sampler
 from bayes_tvs.thresholds import kernel
 from bayes_tvs.thresholds.curves import EFFECTS, Axis
 from bayes_tvs.thresholds.data import CutCounts
-from bayes_tvs.thresholds.priors import LKJ, VARIANCES, log_slope_root
+from bayes_tvs.thresholds.priors import EFFECT_VARIANCES, LKJ, log_slope_root
 
 
 class NativeModel:
@@ -59,7 +59,7 @@ def pack(counts: CutCounts, axis: Axis, sites: NDArray[np.float64]) -> NDArray[n
     for arm in counts.arms:
         lengths[arm.study, arm.rate] = len(arm.rows)
     rows = np.column_stack([axis.basis(counts.frame["cut"]), *counts.around()])
-    head = [len(counts.studies), len(rows), len(axis.knots), *VARIANCES.T.ravel(), LKJ, TYPICAL_SD]
+    head = [len(counts.studies), len(rows), len(axis.knots), *EFFECT_VARIANCES.T.ravel(), LKJ, TYPICAL_SD]
     parts = head, log_slope_root(len(axis.knots)), 0, lengths.cumsum(), rows, sites
     return np.concatenate([np.ravel(part) for part in parts])
 

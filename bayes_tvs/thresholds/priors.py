@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bayes_tvs.accuracy.settings import TYPICAL_TEXT, VARIANCE, describe_sd
+from bayes_tvs.accuracy.settings import TYPICAL_TEXT, VARIANCES, describe_sds
 from bayes_tvs.thresholds.curves import Axis
 
 # Gamma shapes and rates for the variances of the effects. The SD of a log steepness is HalfNormal(0.5).
-VARIANCES = np.array([(0.5, 2.0), (0.5, 2.0), VARIANCE, VARIANCE])
+EFFECT_VARIANCES = np.array([(0.5, 2.0), (0.5, 2.0), *VARIANCES])
 LKJ = 2.0
 SLOPE_SD = 1.25
 BEND_SD = 0.5
@@ -29,7 +29,7 @@ def describe(axis: Axis | None) -> dict[str, str]:
         f"typical FPR and TPR at cut {axis.central_cut:.3g}": TYPICAL_TEXT,
         f"log of the fall in the logit per {unit}": f"Normal(0, {SLOPE_SD:g})",
         f"its change between each of {len(axis.knots)} knots": f"Normal(0, {BEND_SD:g})",
-        "SDs of the logits between settings": describe_sd(*VARIANCES[2]),
-        "SDs of the log steepness between settings": describe_sd(*VARIANCES[0]),
+        "SDs of the logits between settings": describe_sds(EFFECT_VARIANCES[2:]),
+        "SDs of the log steepness between settings": describe_sds(EFFECT_VARIANCES[:2]),
         "correlations of the four effects": f"LKJ({LKJ:g})",
     }
