@@ -34,6 +34,7 @@ WORLDS = {
     "biased_guesses": (World(base_rate_bias=-0.5), lambda rng: guessed_layout(rng, 20), {}),
     "drift": (World(drift=2), lambda rng: tomm_layout(), {}),
     "drift_modelled": (World(drift=2), lambda rng: tomm_layout(), {"formula": "base_rate"}),
+    "tomm_modelled": (World(), lambda rng: tomm_layout(), {"formula": "base_rate"}),
     "tables_drift": (replace(CLINIC, drift=2), lambda rng: table_layout(rng, 15), {}),
     "three": (CLINIC, lambda rng: table_layout(rng, 3), {}),
     "three_uneven": (World(), lambda rng: table_layout(rng, 3), {}),

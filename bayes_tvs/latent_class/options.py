@@ -29,4 +29,4 @@ class LatentOptions(ReadOptions, SamplerOptions, AccuracyOptions):
     )
     exclude: Texts = Field((), description="COLUMN=VALUE: leave out those rows; repeat for several.")
     min_ess: int = Field(1000, ge=0, description=SamplerOptions.model_fields["min_ess"].description)
-    target_accept: float = Field(0.95, gt=0, lt=1, description=SamplerOptions.model_fields["target_accept"].description)
+    target_accept: float = Field(0.9, gt=0, lt=1, description=SamplerOptions.model_fields["target_accept"].description)

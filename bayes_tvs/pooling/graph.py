@@ -101,9 +101,8 @@ def _typical(problem: Problem) -> Any:
 def _effects(problem: Problem, scale: Any) -> tuple[Any, Any]:
     """Each row's article effect and its own effect."""
     priors = problem.priors
-    sd = pm.Deterministic(
-        "sd", pt.sqrt(pm.Gamma("variance", *np.transpose(priors.variances), dims="rate")), dims="rate"
-    )
+    variance = pm.Gamma("variance", *np.transpose(priors.variances), dims="rate")
+    sd = pm.Deterministic("sd", pt.sqrt(variance), dims="rate")
     rho = pm.Deterministic("correlation", 2 * pm.Beta("half_correlation", *priors.correlation) - 1)
 
     def correlated(z: Any) -> Any:

@@ -73,9 +73,8 @@ class Packed:
         counts = levels_at + latent.sum(), count, columns, len(problem.design.baselines)
         parts = problem.varies, problem.ordered, problem.articles, errors, sources_at
         shapes = *priors.fpr, *priors.tpr, *np.ravel(priors.variances), *priors.correlation
-        return cls(
-            np.array([(*counts, *parts, *shapes, priors.slope_sd, SHARE_SHAPE)], HEAD), rows, design, studies, articles
-        )
+        head = np.array([(*counts, *parts, *shapes, priors.slope_sd, SHARE_SHAPE)], HEAD)
+        return cls(head, rows, design, studies, articles)
 
     @property
     def size(self) -> int:

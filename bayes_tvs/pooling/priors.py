@@ -30,7 +30,7 @@ class RatePrior(NamedTuple):
 
 @dataclass(frozen=True)
 class Priors:
-    """``variances`` are each rate's gamma shape and rate, and ``correlation`` the beta shapes of (correlation + 1) / 2."""
+    """``variances`` are gamma shapes and rates, and ``correlation`` the beta shapes of (correlation + 1) / 2."""
 
     fpr: RatePrior
     tpr: RatePrior
