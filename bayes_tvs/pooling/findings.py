@@ -132,7 +132,7 @@ def _base_rates(studies: pd.DataFrame) -> Check:
     if suspects.empty:
         text = (
             "No assumed base rate is at odds with its row's results. An error that they all share would not show, "
-            "and would bias the answer."
+            "and a large one would bias the answer."
         )
         return Check("Assumed base rates", "ok", text)
     each = [
@@ -164,7 +164,7 @@ def _drift(sensitivity: pd.DataFrame, p: float, base_rate: float, *, mixed: bool
     top, was = (rows.loc[movement(free).idxmax()] for rows in (free, fitted))
     fpr, tpr = (percent_range(*top[[rate, f"{rate}_lower", f"{rate}_upper"]]) for rate in RATES)
     figures = (
-        f"Allowing for that, at a base rate of {percent(base_rate)} the typical FPR{_where(top)} is {fpr}, the TPR "
+        f"Allowing for drift, at a base rate of {percent(base_rate)} the typical FPR{_where(top)} is {fpr}, the TPR "
         f"{tpr}, and the probability for one person {percent(top['person'])} instead of {percent(was['person'])}."
     )
     figures += "" if top["reliable"] else " These figures are only rough."
@@ -173,7 +173,7 @@ def _drift(sensitivity: pd.DataFrame, p: float, base_rate: float, *, mixed: bool
         text = f"Accuracy differs with the studies' base rates. {figures} --formula base_rate fits this."
         return Check(name, "caution", text)
     if mixed and (widths(free) > LEANS_ON_NO_DRIFT * widths(fitted)).any():
-        text = f"Accuracy is taken to be the same at every base rate, which these groups cannot confirm. {figures}"
+        text = f"Accuracy is taken not to drift with the base rate, which these groups cannot confirm. {figures}"
         return Check(name, "caution", text)
     return Check(name, "info", f"There is no clear sign that accuracy drifts with the base rate, but it may. {figures}")
 
