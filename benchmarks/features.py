@@ -1,6 +1,6 @@
 """Every analysis through Python, the command line and a spec: small and large, cold and warm, with peak memory.
 
-python -m benchmarks.features [ANALYSIS ...] [--seed N] [--no-cold] [--no-peers]
+python -m benchmarks.features [ANALYSIS ...] [--seed N] [--no-cold] [--no-peers] [--rscript PATH ...]
 
 Inputs are simulated afresh from the seed. Each figure is the wall time of a whole process. "Python" imports and
 fits; the other two also draw the report and save. "Cold" is the small command with empty compile caches.
@@ -167,6 +167,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--no-cold", action="store_true")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--rscript", nargs="+", default=["Rscript"], help="where to look for mirt and rjags")
     arguments = parser.parse_args()
     print(f"`--help`: {measure(['-m', 'bayes_tvs', '--help'])[0]:.2f} s\n")
     print("| Analysis | Input | Python, s | Command, s | Spec, s | Cold, s | Peak, MB | Report, kB |")
@@ -177,7 +178,8 @@ def main():
             time_analysis(kind, rng, Path(folder), not arguments.no_cold)
     for peer in () if arguments.no_peers else PEERS:
         print(f"\nbenchmarks.{peer}", flush=True)
-        subprocess.run([sys.executable, "-m", f"benchmarks.{peer}"], cwd=ROOT, check=True)
+        more = ["--rscript", *arguments.rscript] if peer == "r_peers" else []
+        subprocess.run([sys.executable, "-m", f"benchmarks.{peer}", *more], cwd=ROOT, check=True)
 
 
 if __name__ == "__main__":
