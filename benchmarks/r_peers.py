@@ -38,6 +38,7 @@ def run(rscript, script, *arguments):
 
 def warm_seconds(analysis, *arguments, **options):
     analysis(*arguments, **options)
+    time.sleep(0.5)  # until idle threads stop spinning
     began = time.process_time()
     analysis(*arguments, **options)
     return time.process_time() - began
@@ -55,7 +56,7 @@ def against_mirt(rscript, rng, folder):
         fitting, person_fit = run(rscript, "mirt.R", folder / "answers.csv")
         for name, ours, theirs in (
             ("`calibrate --fast`", warm_seconds(tvs.calibrate, sheets, model="3pl", fast=True), fitting),
-            ("`score`", warm_seconds(tvs.score, sheets, items, high=length // 4), person_fit),
+            ("`score`", warm_seconds(tvs.score, sheets, tvs.read_bank(items), high=length // 4), person_fit),
             ("`screen`", warm_seconds(tvs.screen, sheets, high=length // 4), fitting + person_fit),
         ):
             show(f"{name}, {size}, s", ours, theirs, theirs / ours)

@@ -102,15 +102,15 @@ class CalibrationModel:
         self.pymc = build(self.exam, self.fits, priors)
         return self
 
+    @one_blas_thread()
     def fit(self) -> Calibration:
         """Sample the posterior, or approximate it if ``fast``."""
         model = vars(self).get("pymc")
         if model is not None and self.options.fast:
             raise InputError("An extended PyMC model has to be sampled.", "Leave out fast.")
         rng = np.random.default_rng(self.options.seed)
-        with one_blas_thread():
-            found = self._approximate(rng) if self.options.fast else self._sample(model)
-        with progress("Checking the items"), one_blas_thread():
+        found = self._approximate(rng) if self.options.fast else self._sample(model)
+        with progress("Checking the items"):
             assembly = Assembly(self.exam, self.options, self.fits, found.draws, found.posterior, rng)
             fields = assembly.fields(found.groups, [found.check])
         priors = self._priors([fit.design for fit in self.fits])

@@ -4,19 +4,22 @@ NumPy and SciPy each bring a BLAS, whose idle threads spin and hold up the other
 microseconds alone then takes milliseconds.
 """
 
-from contextlib import AbstractContextManager
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
-import scipy.linalg  # noqa: F401 (its BLAS must be loaded to be found)
 from threadpoolctl import ThreadpoolController
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Within this, BLAS runs on the calling thread."""
-    return _controller().limit(limits=1, user_api="blas")
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Within this, or a function that it decorates, BLAS runs on the calling thread."""
+    with _controller("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"):
+        yield
 
 
 @cache
-def _controller() -> ThreadpoolController:
+def _controller(scipy_loaded: bool) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, so it is done again only once SciPy has loaded its own."""
     return ThreadpoolController()

@@ -16,6 +16,8 @@ from bayes_tvs.pooling.settings import cholesky, draw_effects
 from bayes_tvs.pooling.sites import packed_for
 
 Array = NDArray[np.float64]
+# Most rows are plainly ordinary, which a few draws are enough to show.
+_ROUGH_DRAWS, _UNREMARKABLE = 1000, 0.2
 
 
 class Predictive:
@@ -47,9 +49,13 @@ class Predictive:
 
         A 2x2 table is judged on each arm and on its odds ratio, and the least of the three is trebled.
         """
-        rows = self.rows
-        logits = self.logits[:, index] + draw_effects(self._factor(index), rng)
-        levels = self.levels[:, index] + rows.own_sd[index] * rng.standard_normal(len(logits))
+        rough = self._tail(index, slice(None, None, len(weights) // _ROUGH_DRAWS + 1), weights, rng)
+        return rough if rough > _UNREMARKABLE else self._tail(index, slice(None), weights, rng)
+
+    def _tail(self, index: int, draws: slice, weights: Array, rng: np.random.Generator) -> float:
+        rows, weights = self.rows, weights[draws] / weights[draws].sum()
+        logits = self.logits[draws, index] + draw_effects(self._factor(index)[draws], rng)
+        levels = self.levels[draws, index] + rows.own_sd[index] * rng.standard_normal(len(logits))
         y0, y1 = replicate(rows, index, logits, levels, rng)
         n0, n1 = rows.n0[index] * ~rows.counted[index], rows.n1[index]
 

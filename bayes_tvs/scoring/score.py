@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayes_tvs.inference.threads import one_blas_thread
 from bayes_tvs.results.progress import progress
 from bayes_tvs.results.records import Check
 from bayes_tvs.results.result import Result
@@ -75,6 +76,7 @@ class ScoreJob:
     def __str__(self) -> str:
         return str(self.setting)
 
+    @one_blas_thread()
     def fit(self) -> Scores:
         """Score them."""
         options, setting = self.options, self.setting.thin(self.options.draws)
