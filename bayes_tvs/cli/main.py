@@ -26,7 +26,7 @@ _OTHERS = {
 def console() -> int:
     """The installed command: `main` in a process of its own."""
     # Importing makes a great many objects that live to the end; searching them for garbage costs up to a second.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     # Our matrices are small, and a BLAS thread costs a tenth of a second of spinning just by starting.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     code = main()

@@ -30,6 +30,8 @@ PARETO_LIMIT = 0.7
 MOST_REFITS = 8
 CONTAMINATION = 0.05
 _SHORT = {"chains": 2, "tune": 150, "draws": 500, "target_accept": 0.9}
+# Without mixed groups each draw is worth about three times as much.
+_SHORTER = {"tune": 100, "draws": 300}
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class _Answer:
 class _Checker:
     def __init__(self, problem: Problem, engine: Engine, posterior: xr.Dataset, options: PoolOptions) -> None:
         self.problem, self.engine, self.posterior, self.options = problem, engine, posterior, options
-        self.short = options.model_copy(update=_SHORT)
+        self.short = options.model_copy(update=_SHORT | (_SHORTER if problem.rows.pure.all() else {}))
         self.rng = np.random.default_rng([options.seed, 1])
         self.answer = _Answer(problem, posterior, options)
         self.fitted = self.answer.at()

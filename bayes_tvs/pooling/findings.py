@@ -44,7 +44,8 @@ def flags(studies: pd.DataFrame) -> pd.DataFrame:
         {
             "misfit": misfit,
             "influential": movement(studies) > 1,
-            "suspect_base_rate": (shift > SUSPECT_BASE_RATE_SDS) | (misfit & (shift > 1)),
+            # The model can put a misfit down to the row's own rates, but the guess is the likelier fault.
+            "suspect_base_rate": (shift > SUSPECT_BASE_RATE_SDS) | (misfit & shift.notna()),
         }
     )
 
@@ -139,7 +140,7 @@ def _base_rates(studies: pd.DataFrame) -> Check:
         f"{row.study} (assumed {percent(row.assumed_base_rate)}, estimated {percent(row.base_rate)})"
         for row in suspects.itertuples()
     ]
-    return Check("Assumed base rates", "caution", f"The assumed base rate looks wrong in {listing(each, 4)}.")
+    return Check("Assumed base rates", "caution", f"The assumed base rate may be wrong in {listing(each, 4)}.")
 
 
 def _sensitivity(name: str, rows: pd.DataFrame, fitted: pd.DataFrame) -> Check:

@@ -87,6 +87,9 @@ def _likelihood(row: Any, x: float, y: float, level: float) -> tuple[float, floa
         return value + row.constant, dx, dy, 0.0
     f, not_f = _rate(x)
     t, not_t = _rate(y)
+    if row.low == 1:  # both parts are pure, which takes half the logarithms
+        value = row.y0 * x + row.n0 * math.log(not_f) + row.y1 * y + row.n1 * math.log(not_t)
+        return value + row.constant, row.y0 - row.n0 * f, row.y1 - row.n1 * t, 0.0
     value, df, dt, dlevel = row.constant, 0.0, 0.0, 0.0
     if row.n0:
         b = row.stray

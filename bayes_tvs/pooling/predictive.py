@@ -77,7 +77,7 @@ class Predictive:
         if not self.varies:
             return 1, 1, 9 if rows.own_sd[index] else 1
         if not rows.pure[index] or rows.stray[index]:
-            return (7, 5, 3) if rows.own_sd[index] else (5, 5, 1)
+            return (5, 5, 3) if rows.own_sd[index] else (5, 5, 1)
 
         def along(n: float, positives: float) -> int:
             return 1 if not n else 3 if min(positives, n - positives) >= 4 else 7

@@ -14,7 +14,7 @@ from bayes_tvs.reports import accuracy
 from bayes_tvs.reports.page import Figure, Section, Table
 from bayes_tvs.results.text import count, number, percent, percent_range
 
-_FLAGS = {"misfit": "does not fit", "influential": "moves the answer", "suspect_base_rate": "base rate looks wrong"}
+_FLAGS = {"misfit": "does not fit", "influential": "moves the answer", "suspect_base_rate": "base rate may be wrong"}
 
 
 def sections(fit: PoolFit) -> list[Section]:
