@@ -21,6 +21,7 @@ import pandas as pd
 from scipy.special import expit
 
 from bayes_tvs.catalogue import ANALYSES
+from bayes_tvs.results.text import count
 
 ROOT = Path(__file__).parent.parent
 PEERS = ("pooling_speed", "scoring", "calibration", "r_peers", "reading")
@@ -107,10 +108,10 @@ def job(kind, large, rng, folder):
     cuts = np.arange(n := pick(1, 50))
     manual = file(two_by_two(rng, n, expit(-1 - cuts / 15), expit(2.5 - cuts / 20)).assign(cut=cuts))
     if kind == "summary":
-        return f"{n} cuts", {"input": manual}
+        return count(n, "cut"), {"input": manual}
     earlier = folder / f"earlier-{n}"
     measure(command("summary", {"input": manual}, earlier))
-    return f"{n} cuts", {"input": str(earlier), "cut": 0, "result": "positive", "base_rate": 0.1}
+    return count(n, "cut"), {"input": str(earlier), "cut": 0, "result": "positive", "base_rate": 0.1}
 
 
 def command(kind, options, out):
