@@ -29,7 +29,7 @@ class NativeEngine:
         """The fit, checked and retried. Its CPU seconds include the pilot's."""
         kernel.nutpie_density()
         started = time.process_time()
-        packed = packed_for(self.problem, self._pilot(options))
+        packed = packed_for(self.problem, self._pilot(options), to_sample=True)
         piloting = time.process_time() - started
         got = _sampler(self.problem, packed).sample(
             options, derive=lambda raw: expand(self.problem, packed, raw["position"]), watch=reported
@@ -50,7 +50,7 @@ class NativeEngine:
 
 
 def _run(problem: Problem, like: xr.Dataset | None, options: SamplerOptions) -> xr.DataTree:
-    packed = packed_for(problem, like)
+    packed = packed_for(problem, like, to_sample=True)
     idata = _sampler(problem, packed).run(options)
     idata["posterior"] = expand(problem, packed, idata["posterior"].to_dataset()["position"])
     return idata

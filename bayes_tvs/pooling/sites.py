@@ -17,8 +17,12 @@ _TINY = 1e-100
 _FAINT = 1e-6
 
 
-def packed_for(problem: Problem, posterior: xr.Dataset | None) -> Packed:
-    """Lay out a problem with sites fitted to draws of a like posterior, or else to each row's own counts."""
+def packed_for(problem: Problem, posterior: xr.Dataset | None, *, to_sample: bool = False) -> Packed:
+    """Lay out a problem with sites fitted to draws of a like posterior, or else to each row's own counts.
+
+    A row with an uncertain base rate can owe its positives to any of three logits, so no one site suits its whole
+    posterior. Quadrature gains from one all the same, but the sampler diverges, so ``to_sample`` gives it none.
+    """
     rows, packed = problem.rows, Packed.of(problem)
     if posterior is None:
         logits = _own_logits(rows)
@@ -27,6 +31,8 @@ def packed_for(problem: Problem, posterior: xr.Dataset | None) -> Packed:
         effects = thinned["study_logit"].to_numpy().reshape(-1, len(rows), 2)
         logits = np.dstack([effects, thinned["study_level"].to_numpy().reshape(-1, len(rows))])
     slopes, readings, steepness = _readings(rows, logits)
+    if to_sample and problem.varies:
+        slopes[rows.latent] = 0
     _store(packed, packed.studies, slopes.mT @ slopes, np.einsum("rk,rkp->rp", readings, slopes))
     if problem.varies:
         sheared = _sheared(np.where(rows.pure, 0, slopes[:, 1, :2].sum(axis=1)), steepness)

@@ -17,7 +17,7 @@ from bayes_tvs.results.errors import InputError
 from bayes_tvs.tables.studies import read_studies
 from benchmarks import sbc
 from benchmarks.pooling_calibration import MODELS, coverage, sbc_trial
-from benchmarks.pooling_tables import World, table_layout
+from benchmarks.pooling_tables import World, guessed_layout, table_layout
 from tests.conftest import ROOT
 
 
@@ -245,3 +245,11 @@ def test_a_slice_of_the_coverage_study():
 def test_guesses_that_all_err_one_way_do_not_average_out():
     shared, apart = (coverage("biased_guesses", 30, **o).loc["model", "tpr"] for o in ({}, {"base_rate_bias": 0}))
     assert shared > 0.8 > apart
+
+
+@pytest.mark.parametrize("people", [1, 5])
+def test_a_table_of_nothing_but_guesses_converges(people):
+    rng = np.random.default_rng(3)
+    layout = guessed_layout(rng, 8)
+    fit = pool(World().table(rng, layout.assign(n=people * layout["n"])), checks=False)
+    assert fit.status == "ok" and fit.diagnostics.divergences == 0
