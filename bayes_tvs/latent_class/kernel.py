@@ -43,8 +43,7 @@ def _probit(logit: float) -> float:
 @inlined
 def _beta(logit: float, a: float, b: float) -> tuple[float, float]:
     """A beta prior on the logit scale, and its derivative."""
-    rest, rate = _both(logit)
-    return a * logit + (a + b) * np.log(rest), a - (a + b) * rate
+    return a * logit - (a + b) * np.logaddexp(0.0, logit), a - (a + b) * _both(logit)[1]
 
 
 @inlined

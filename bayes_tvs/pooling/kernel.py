@@ -23,9 +23,15 @@ _NO_STEPS = (0.0,) * 14
 
 
 @inlined
+def _bounded(logit: float) -> float:
+    """A logit whose odds cannot overflow. Every term of a likelihood must use the same one, or it has no peak."""
+    return min(max(logit, -300.0), 300.0)
+
+
+@inlined
 def _rate(logit: float) -> tuple[float, float]:
     """A rate and its complement, each to full precision."""
-    odds = math.exp(min(max(logit, -300.0), 300.0))
+    odds = math.exp(_bounded(logit))
     complement = 1 / (1 + odds)
     return odds * complement, complement
 
@@ -49,7 +55,8 @@ def _convolution(n0: float, n1: float, positives: float, x: float, y: float) -> 
 
     The terms rise to one peak, so the sum runs outward from it and stops where they no longer count.
     """
-    odds_ratio, spare = math.exp(min(max(y - x, -300.0), 300.0)), n0 - positives
+    x, y = _bounded(x), _bounded(y)
+    odds_ratio, spare = math.exp(y - x), n0 - positives
     first, last = max(0.0, -spare), min(n1, positives)
     peak, above = first, last
     while peak < above:
@@ -88,7 +95,7 @@ def _likelihood(row: Any, x: float, y: float, level: float) -> tuple[float, floa
     f, not_f = _rate(x)
     t, not_t = _rate(y)
     if row.low == 1:  # both parts are pure, which takes half the logarithms
-        value = row.y0 * x + row.n0 * math.log(not_f) + row.y1 * y + row.n1 * math.log(not_t)
+        value = row.y0 * _bounded(x) + row.n0 * math.log(not_f) + row.y1 * _bounded(y) + row.n1 * math.log(not_t)
         return value + row.constant, row.y0 - row.n0 * f, row.y1 - row.n1 * t, 0.0
     value, df, dt, dlevel = row.constant, 0.0, 0.0, 0.0
     if row.n0:

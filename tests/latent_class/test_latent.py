@@ -201,3 +201,8 @@ def test_classic_data_agree_with_jags(shared, name):
 def test_a_slice_of_simulation_based_calibration(trial):
     verdict = sbc.verdict(sbc.calibrate(trial, 24))
     assert verdict["p_uniform"].min() > 0.001 and verdict["in_90"].mean() > 0.8
+
+
+def test_the_density_has_no_false_peak_where_logits_are_huge():
+    problem = LatentModel(SURVEY).problem
+    assert not density(problem, np.array([-2.0, 1.0, 1e6]))[0] > 0

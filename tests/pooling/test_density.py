@@ -145,3 +145,13 @@ def test_the_integrated_likelihood_matches_plain_monte_carlo():
         else:
             chance = stats.binom.pmf(y0, n0, fpr) * stats.binom.pmf(y1, n1, fpr + mixed * (tpr - fpr))
         assert predictive.log_likelihood(index)[0] == pytest.approx(np.log(chance.mean()), abs=0.05), index
+
+
+def test_the_density_has_no_false_peak_where_logits_are_huge(model):
+    packed = packed_for(model.problem, None, to_sample=True)
+    positions = np.random.default_rng(0).normal(size=(2000, packed.size))
+    positions[:, 4 * packed.design.shape[1] + 3 :] *= 20
+    positions[:, 2 * packed.design.shape[1] :][:, :2] = 40
+    assert not (evaluate(model, packed, positions)[0] > 0).any()
+    one = np.ones(1)
+    assert kernel.convolutions(20 * one, 20 * one, 30 * one, 900 * one, 500 * one)[0] + 2 * gammaln(21) <= 0
