@@ -76,42 +76,42 @@ def sbc_trial(kind):
     return trial
 
 
-def coverage(name, tables, seed=0, **options):
-    """How often the 95% intervals of the model, and of the paper's regression, hold the truth, and miss below it."""
-    world, layout, own_options = WORLDS[name]
-    held = []
+def simulated(name, tables, seed):
+    """A world's tables, each with its truth and the generator that drew them."""
+    world, layout, _ = WORLDS[name]
     with progress(name, tables) as advance:
         for index in range(tables):
             rng = np.random.default_rng([seed, index])
-            table, truth = world.table(rng, layout(rng)), world.truth(rng)
-            model, posterior = quick_posterior(table, rng, **own_options, **options)
-            frame = model.studies.frame
-            line = paper_regression(frame["base_rate"], frame["positives"] / frame["n"], frame["n"], 0.95)
-            line, row = line.set_index("rate").reindex(["fpr", "tpr"]), {}
-            for quantity, value in truth.items():
-                low, high = np.quantile(posterior[quantity], [0.025, 0.975])
-                row["model", quantity] = low <= value <= high
-                row["model too low", quantity] = high < value
-                row["regression", quantity] = line["lower"][quantity[:3]] <= value <= line["upper"][quantity[:3]]
-            held.append(row)
+            yield world.table(rng, layout(rng)), world.truth(rng), rng
             advance(index + 1)
+
+
+def coverage(name, tables, seed=0, **options):
+    """How often the 95% intervals of the model, and of the paper's regression, hold the truth, and miss below it."""
+    own_options, held = WORLDS[name][2], []
+    for table, truth, rng in simulated(name, tables, seed):
+        model, posterior = quick_posterior(table, rng, **own_options, **options)
+        frame = model.studies.frame
+        line = paper_regression(frame["base_rate"], frame["positives"] / frame["n"], frame["n"], 0.95)
+        line, row = line.set_index("rate").reindex(["fpr", "tpr"]), {}
+        for quantity, value in truth.items():
+            low, high = np.quantile(posterior[quantity], [0.025, 0.975])
+            row["model", quantity] = low <= value <= high
+            row["model too low", quantity] = high < value
+            row["regression", quantity] = line["lower"][quantity[:3]] <= value <= line["upper"][quantity[:3]]
+        held.append(row)
     return pd.DataFrame(held, columns=pd.MultiIndex.from_tuples(row)).mean().unstack(sort=False)
 
 
 def drift_check(name, tables, seed=0):
     """What the report says of drift, and how often the intervals that it gives for a base rate of 10% hold."""
-    world, layout, options = WORLDS[name]
-    found = []
-    with progress(name, tables) as advance:
-        for index in range(tables):
-            rng = np.random.default_rng([seed, index])
-            table, truth = world.table(rng, layout(rng)), world.truth(rng)
-            fit = PoolingModel(table, chains=2, tune=200, draws=600, retries=0, **options).fit()
-            check = next(check for check in fit.checks if check.name == "Drift with the base rate")
-            free = fit.tables["sensitivity"].query("topic == 'drift'").iloc[0]
-            held = {f"{r} held": free[f"{r}_lower"] <= truth[r] <= free[f"{r}_upper"] for r in ("fpr", "tpr")}
-            found.append({"drift seen": "differs" in check.text, "caution": check.verdict == "caution", **held})
-            advance(index + 1)
+    options, found = WORLDS[name][2], []
+    for table, truth, _ in simulated(name, tables, seed):
+        fit = PoolingModel(table, chains=2, tune=200, draws=600, retries=0, **options).fit()
+        check = next(check for check in fit.checks if check.name == "Drift with the base rate")
+        free = fit.tables["sensitivity"].query("topic == 'drift'").iloc[0]
+        held = {f"{r} held": free[f"{r}_lower"] <= truth[r] <= free[f"{r}_upper"] for r in ("fpr", "tpr")}
+        found.append({"drift seen": "differs" in check.text, "caution": check.verdict == "caution", **held})
     return pd.DataFrame(found).mean()
 
 

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from bayes_tvs.irt.lanes import kernel
+
 ONE, TWO, THREE, ANCHOR, ONE_ANCHOR = range(5)
 # Averaged over a standard normal ability, sigmoid(a * theta + d) is close to sigmoid(d / cosh(v)), where
 # a = OGIVE * sinh(v). The data pin that average tightly, whatever the slope.
@@ -17,7 +19,6 @@ OGIVE = 1.7
 # The rows of an item's values and of their slopes, and of the priors' means and SDs.
 _A, _D, _C, _PRIOR = range(4)
 _LOG_SPREAD, _SHIFT = 3, 4
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
 _inline = njit(inline="always")
 
 
@@ -71,7 +72,7 @@ def _anchor(form: int, u: Any, fixed: Any, priors: Any, share: float, slopes: An
     return a, fixed[_D] + fixed[_A] * u[1], fixed[_C], (prior_sd + prior_mean) * share
 
 
-@_kernel
+@kernel
 def evaluate(form: int, u: Any, known: Any, priors: Any, nodes: Any) -> tuple[Any, Any, Any, Any]:
     """For (draw, item, parameter) values: a, d, c and the log prior; the table; and two arrays for `pull_back`.
 

@@ -12,6 +12,7 @@ from bayes_tvs.calibration.kernel import Floats
 from bayes_tvs.calibration.parts import Evaluated, Part
 from bayes_tvs.calibration.priors import ItemPriors
 from bayes_tvs.irt.curves import SPLINE_REACH, spline_basis
+from bayes_tvs.irt.lanes import kernel
 
 SIZE = 15
 SHARPNESS = 3.0
@@ -105,7 +106,7 @@ def _times(stack: Floats, matrix: Floats) -> Floats:
     return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:-1], -1)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _nested_softmax(splines: Floats, omits: bool) -> tuple[Floats, Floats]:
     """`SplineCurves.log_p` with the key first; and P(right), then each wrong option's share of the rest."""
     draws, columns, options, nodes = splines.shape
